@@ -1,0 +1,135 @@
+#include "base/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static jit_status read_rest(int file, const char *path, size_t limit, text *contents) {
+    struct stat about;
+    size_t start = contents->size, expected = fstat(file, &about) == 0 ? (size_t)about.st_size : 0;
+    for (size_t chunk = expected + 1; MAX(expected, contents->size - start) <= limit;
+         chunk = 65536) {
+        size_t before = contents->size;
+        char *room = text_extend(contents, chunk);
+        if (!room)
+            return fail_memory();
+        ssize_t got = TEMP_FAILURE_RETRY(read(file, room, chunk));
+        text_truncate(contents, before + (size_t)MAX(got, 0));
+        if (got <= 0)
+            return got ? fail(JIT_ERROR_SYSTEM, "cannot read %s: %m", path) : JIT_OK;
+    }
+    return fail(JIT_ERROR_ARGUMENT, "%s is larger than the limit of %zu bytes", path, limit);
+}
+
+jit_status file_read(const char *path, size_t limit, text *contents) {
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return fail(JIT_ERROR_SYSTEM, "cannot open %s: %m", path);
+    jit_status status = read_rest(file, path, limit, contents);
+    close(file);
+    return status;
+}
+
+bool file_write_all(int file, slice bytes) {
+    while (bytes.size) {
+        ssize_t written = TEMP_FAILURE_RETRY(write(file, bytes.data, bytes.size));
+        if (written < 0)
+            return false;
+        bytes = (slice){bytes.data + written, bytes.size - (size_t)written};
+    }
+    return true;
+}
+
+static bool write_pieces(const char *path, int flags, const slice *pieces, size_t count) {
+    int file = open(path, O_WRONLY | O_CLOEXEC | flags, 0666);
+    bool written = file >= 0;
+    for (size_t i = 0; written && i < count; i++)
+        written = file_write_all(file, pieces[i]);
+    return file >= 0 && close(file) == 0 && written;
+}
+
+jit_status file_replace(const char *path, const slice *pieces, size_t count) {
+    struct stat old;
+    bool exists = stat(path, &old) == 0;
+    if (exists && !S_ISREG(old.st_mode))
+        return write_pieces(path, 0, pieces, count)
+                   ? JIT_OK
+                   : fail(JIT_ERROR_SYSTEM, "cannot write %s: %m", path);
+
+    char resolved[PATH_MAX], draft[PATH_MAX + 16];
+    const char *place = realpath(path, resolved) ? resolved : path;
+    unsigned suffix = 0;
+    getentropy(&suffix, sizeof suffix);
+    snprintf(draft, sizeof draft, "%s.%08x", place, suffix);
+    if (write_pieces(draft, O_CREAT | O_EXCL, pieces, count) &&
+        (!exists || chmod(draft, old.st_mode & ACCESSPERMS) == 0) && rename(draft, place) == 0)
+        return JIT_OK;
+    error_set(JIT_ERROR_SYSTEM, "cannot write %s: %m", path);
+    unlink(draft);
+    return JIT_ERROR_SYSTEM;
+}
+
+jit_status folder_create(const char *path) {
+    char prefix[PATH_MAX];
+    size_t size = strlen(path);
+    if (size >= sizeof prefix)
+        return fail(JIT_ERROR_ARGUMENT, "the folder name %.60s... is too long", path);
+    for (size_t end = 1; end <= size; end++) {
+        if (end < size && path[end] != '/')
+            continue;
+        snprintf(prefix, end + 1, "%s", path);
+        if (mkdir(prefix, 0700) != 0 && errno != EEXIST)
+            return fail(JIT_ERROR_SYSTEM, "cannot create the folder %s: %m", prefix);
+    }
+    return JIT_OK;
+}
+
+static int remove_entry(const char *path, const struct stat *about, int kind, struct FTW *place) {
+    (void)about, (void)kind, (void)place;
+    remove(path);
+    return 0;
+}
+
+void folder_remove(const char *path) {
+    nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+}
+
+jit_status path_check_trusted(const char *path) {
+    struct stat about;
+    if (stat(path, &about) != 0)
+        return fail(JIT_ERROR_SYSTEM, "cannot examine %s: %m", path);
+    if (about.st_uid != geteuid() && about.st_uid != 0)
+        return fail(JIT_ERROR_SYSTEM, "%s belongs to another user (uid %u)", path, about.st_uid);
+    if (about.st_mode & (S_IWGRP | S_IWOTH))
+        return fail(JIT_ERROR_SYSTEM, "other users can write to %s", path);
+    return JIT_OK;
+}
+
+// Each line is "SIZE SECONDS.NANOSECONDS<tab>PATH".
+void stamp_add(text *stamp, const char *path) {
+    struct stat about;
+    if (stat(path, &about) != 0)
+        about = (struct stat){.st_size = -1};
+    text_format(stamp, "%jd %jd.%09ld\t%s\n", (intmax_t)about.st_size,
+                (intmax_t)about.st_mtim.tv_sec, about.st_mtim.tv_nsec, path);
+}
+
+bool stamp_is_current(slice stamp) {
+    text now = {0};
+    for (slice rest = stamp, line, facts; slice_next(&rest, '\n', &line);) {
+        char path[PATH_MAX];
+        slice_next(&line, '\t', &facts);
+        snprintf(path, sizeof path, "%.*s", SLICE_ARGS(line));
+        stamp_add(&now, path);
+    }
+    bool current = slices_equal(text_slice(&now), stamp);
+    text_free(&now);
+    return current;
+}

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "base/text.h"
+
+// Appends the file, which may be a pipe. More than `limit` bytes is an error.
+jit_status file_read(const char *path, size_t limit, text *contents);
+// Writes a new file beside `path` and renames it, so that a failure leaves the old one whole. What
+// is not a regular file, such as /dev/stdout, is written in place.
+jit_status file_replace(const char *path, const slice *pieces, size_t count);
+bool file_write_all(int file, slice bytes);
+
+// Creates the folder and its parents, private to this user.
+jit_status folder_create(const char *path);
+// Removes the folder and all it holds, without following links.
+void folder_remove(const char *path);
+// Fails unless the path belongs to this user or root, and nobody else may write to it.
+jit_status path_check_trusted(const char *path);
+
+// A stamp lists files with their sizes and times, and so tells whether any has changed without
+// reading them. A file that cannot be examined is recorded as missing.
+void stamp_add(text *stamp, const char *path);
+bool stamp_is_current(slice stamp);

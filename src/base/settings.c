@@ -1,0 +1,86 @@
+#include "base/settings.h"
+
+#include <sched.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+
+const char *environment_get(const char *name) {
+    const char *value = secure_getenv(name);
+    return value && *value ? value : NULL;
+}
+
+static jit_status load_string(const char **field, const char *variable, arena *a) {
+    const char *value = *field ? *field : environment_get(variable);
+    if (!value || !*value) {
+        *field = NULL;
+        return JIT_OK;
+    }
+    *field = arena_copy(a, slice_of(value));
+    return *field ? JIT_OK : fail_memory();
+}
+
+static bool is_one_of(const char *value, const char *words) {
+    slice rest = slice_of(words), word, given = slice_trim(slice_of(value));
+    while (slice_next(&rest, ',', &word))
+        if (word.size == given.size && strncasecmp(word.data, given.data, word.size) == 0)
+            return true;
+    return false;
+}
+
+static jit_status load_switch(bool *on, const char *value, const char *variable, const char *yes,
+                              const char *no) {
+    if (!value)
+        return JIT_OK;
+    *on = is_one_of(value, yes);
+    if (*on || is_one_of(value, no))
+        return JIT_OK;
+    return fail(JIT_ERROR_ARGUMENT, "%s is '%s', but must be one of: %s, %s", variable, value, yes,
+                no);
+}
+
+jit_status settings_load(settings *s, const jit_options *options, arena *a) {
+    if (options && options->version != 0)
+        return fail(JIT_ERROR_ARGUMENT, "jit_options version %u is newer than this library",
+                    options->version);
+    *s = (settings){.may_compile = true, .use_tables = true};
+    if (options)
+        s->named = *options;
+#define LOAD(field, variable) TRY(load_string(&s->named.field, variable, a));
+    SETTINGS(LOAD)
+#undef LOAD
+    s->log = s->named.log && !is_one_of(s->named.log, "0, off, no, false");
+    TRY(load_switch(&s->may_compile, s->named.compile, "HIPJIT_COMPILE", "auto", "never"));
+    return load_switch(&s->use_tables, s->named.tables, "HIPJIT_TABLES", "auto", "never");
+}
+
+void settings_log(const settings *s, const char *format, ...) {
+    if (!s->log)
+        return;
+    char line[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    fprintf(stderr, "hipjit: %s\n", line);
+}
+
+unsigned usable_cpus(void) {
+    cpu_set_t allowed[8]; // 8,192 CPUs, the kernel's own limit
+    unsigned long cpus = 1;
+    if (sched_getaffinity(0, sizeof allowed, allowed) == 0)
+        cpus = (unsigned long)CPU_COUNT_S(sizeof allowed, allowed);
+
+    // "QUOTA PERIOD", or "max PERIOD" for no limit.
+    char line[64], *end = NULL;
+    FILE *file = fopen("/sys/fs/cgroup/cpu.max", "re");
+    if (file && fgets(line, sizeof line, file)) {
+        unsigned long quota = strtoul(line, &end, 10), period = strtoul(end, NULL, 10);
+        if (quota && period)
+            cpus = MIN(cpus, howmany(quota, period));
+    }
+    if (file)
+        fclose(file);
+    return (unsigned)cpus;
+}
