@@ -1,0 +1,187 @@
+#include "expr/derive.h"
+
+#include "expr/build.h"
+#include "expr/parse.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+// f8 has too few bits, and too little range, to hold a gradient.
+static jit_parameter gradient_of(program *p, jit_parameter value) {
+    size_t size = strlen(value.name) + 2;
+    char *name = workspace_alloc(&p->w, size, 1);
+    snprintf(name, size, "d%s", value.name);
+    return (jit_parameter){name, types[value.dtype].size == 1 ? JIT_BF16 : value.dtype};
+}
+
+static size_t count_floats(const jit_parameter *list, size_t count) {
+    size_t floats = 0;
+    for (size_t i = 0; i < count; i++)
+        floats += type_is_float(list[i].dtype);
+    return floats;
+}
+
+// Rebuilds the program's graph with only ops that have a derivative or cannot be taken apart. The
+// inputs move up by `shift`.
+static void make_differentiable(program *p, size_t shift) {
+    node_order order = graph_order(&p->g, p->results, p->output_count);
+    p->g = (graph){.w = &p->w, .stage = GRAPH_DIFFERENTIABLE, .real = p->g.real};
+    node **copies = workspace_alloc(&p->w, order.count, sizeof(node *));
+    for (size_t i = 0; i < order.count; i++) {
+        const node *n = order.nodes[i];
+        copies[i] = n->op == OP_INPUT ? graph_leaf(&p->g, OP_INPUT, n->type, n->bits + shift)
+                                      : build_copy(&p->g, n, &order, copies);
+    }
+    for (size_t i = 0; i < p->output_count; i++)
+        p->results[i] = copies[order.position[p->results[i]->id]];
+}
+
+// Which nodes are floats that move when a float input does, by position.
+static bool *find_varying(workspace *w, const node_order *order) {
+    bool *varying = workspace_alloc(w, order->count, sizeof *varying);
+    for (size_t i = 0; i < order->count; i++) {
+        const node *n = order->nodes[i];
+        varying[i] = n->op == OP_INPUT;
+        for (unsigned a = 0; a < n->arity; a++)
+            varying[i] |= varying[order->position[n->args[a]->id]];
+        varying[i] &= type_is_float(n->type);
+    }
+    return varying;
+}
+
+// adjoint * slope, or NULL where that is zero.
+static node *chain(graph *g, node *adjoint, node *slope) {
+    slope = build_convert(g, slope, adjoint->type);
+    if (node_is_real(slope, 0))
+        return NULL;
+    if (node_is_real(slope, 1))
+        return adjoint;
+    bool ordinary = slope->op == OP_LITERAL && isfinite(slope->real);
+    return BUILD(g, ordinary ? OP_MUL : OP_CHAIN, adjoint, slope);
+}
+
+static void accumulate(graph *g, node **sum, node *term, jit_dtype stored) {
+    if (!term)
+        return;
+    term = build_convert(g, term, build_compute_type(g, stored));
+    *sum = *sum ? BUILD(g, OP_ADD, *sum, term) : term;
+}
+
+static void propagate(graph *g, node *n, const node_order *order, const bool *varying,
+                      node **adjoints) {
+    slice name = op_signature_of(n->op)->name;
+    if (!ops[n->op].derivative)
+        workspace_fail(g->w, "cannot differentiate '%.*s': it has no derivative", SLICE_ARGS(name));
+    node *adjoint = adjoints[order->position[n->id]];
+    node *slopes = parse_form(g, ops[n->op].derivative, n->op, n->args, n);
+    for (unsigned a = 0; a < n->arity; a++) {
+        size_t at = order->position[n->args[a]->id];
+        if (varying[at])
+            accumulate(g, &adjoints[at],
+                       chain(g, adjoint, n->arity == 1 ? slopes : slopes->items[a]),
+                       n->args[a]->type);
+    }
+}
+
+// Fills `gradients`, by input index, from the incoming gradients, which are the first inputs.
+static void differentiate(program *p, node **gradients) {
+    graph *g = &p->g;
+    node_order order = graph_order(g, p->results, p->output_count);
+    const bool *varying = find_varying(&p->w, &order);
+    node **adjoints = workspace_alloc(&p->w, order.count, sizeof(node *));
+    for (size_t i = 0, seed = 0; i < p->output_count; i++) {
+        if (!type_is_float(p->outputs[i].dtype))
+            continue;
+        node *incoming = graph_leaf(g, OP_INPUT, p->inputs[seed].dtype, seed);
+        size_t at = order.position[p->results[i]->id];
+        if (varying[at])
+            accumulate(g, &adjoints[at], incoming, p->results[i]->type);
+        seed++;
+    }
+    for (size_t i = order.count; i-- > 0;) {
+        node *n = order.nodes[i];
+        if (adjoints[i] && n->op == OP_INPUT)
+            gradients[n->bits] = adjoints[i];
+        else if (adjoints[i])
+            propagate(g, n, &order, varying, adjoints);
+    }
+}
+
+static void derive(program *p, bool keep_values) {
+    size_t seeds = count_floats(p->outputs, p->output_count);
+    size_t wanted = count_floats(p->inputs, p->input_count);
+    if (!seeds || !wanted)
+        workspace_fail(&p->w, "a gradient needs a float input and a float output");
+    size_t tensors = seeds + p->input_count + wanted + (keep_values ? p->output_count : 0);
+    if (tensors > JIT_MAX_TENSORS)
+        workspace_fail(&p->w, "with its gradients the kernel has %zu tensors, over the limit of %d",
+                       tensors, JIT_MAX_TENSORS);
+
+    make_differentiable(p, seeds);
+    memmove(p->inputs + seeds, p->inputs, p->input_count * sizeof *p->inputs);
+    p->input_count += seeds;
+    p->gradient_count += seeds;
+    for (size_t i = 0, seed = 0; i < p->output_count; i++)
+        if (type_is_float(p->outputs[i].dtype))
+            p->inputs[seed++] = gradient_of(p, p->outputs[i]);
+
+    node *gradients[JIT_MAX_TENSORS] = {0};
+    differentiate(p, gradients);
+    if (!keep_values)
+        p->output_count = 0;
+    for (size_t i = seeds; i < p->input_count; i++) {
+        if (!type_is_float(p->inputs[i].dtype))
+            continue;
+        p->results[p->output_count] = gradients[i] ? gradients[i] : graph_real(&p->g, 0, p->g.real);
+        p->outputs[p->output_count++] = gradient_of(p, p->inputs[i]);
+    }
+}
+
+void derive_backward(program *p) {
+    derive(p, false);
+}
+
+void derive_value_and_grad(program *p) {
+    derive(p, true);
+}
+
+// The kernel must be op(x, ...), with x nowhere else.
+static void check_one_op(program *p, const node_order *order) {
+    const node *n = p->results[0];
+    bool fits =
+        p->input_count == 1 && p->output_count == 1 && n->arity > 0 && n->op != OP_CONVERT &&
+        type_is_float(p->inputs[0].dtype) && type_is_float(p->outputs[0].dtype) &&
+        n->args[0] == build_widen(&p->g, graph_leaf(&p->g, OP_INPUT, p->inputs[0].dtype, 0));
+    size_t uses = 0;
+    for (size_t i = 0; fits && i < order->count; i++)
+        for (unsigned a = 0; a < order->nodes[i]->arity; a++)
+            uses += order->nodes[i]->args[a] == n->args[0];
+    if (!fits || uses != 1)
+        workspace_fail(&p->w,
+                       "a gradient from the output needs a kernel that is one op on one float "
+                       "input, such as sigmoid(x) or elu(x, alpha)");
+    if (!ops[n->op].from_output)
+        workspace_fail(&p->w, "the output of '%.*s' does not determine its gradient",
+                       SLICE_ARGS(op_signature_of(n->op)->name));
+}
+
+void derive_backward_from_output(program *p) {
+    graph *g = &p->g;
+    node_order order = graph_order(g, p->results, p->output_count);
+    check_one_op(p, &order);
+    const node *n = p->results[0];
+    jit_parameter x = p->inputs[0], y = p->outputs[0];
+    p->inputs[0] = gradient_of(p, y);
+    p->inputs[p->input_count++] = y;
+    p->gradient_count = 1;
+    p->outputs[0] = gradient_of(p, x);
+
+    // The slope names y and the other parameters, but never x, whose node now stands for nothing.
+    g->stage = GRAPH_DIFFERENTIABLE;
+    node *incoming = build_widen(g, graph_leaf(g, OP_INPUT, p->inputs[0].dtype, 0));
+    node *saved = build_widen(g, graph_leaf(g, OP_INPUT, y.dtype, 1));
+    node *gradient =
+        chain(g, incoming, parse_form(g, ops[n->op].from_output, n->op, n->args, saved));
+    p->results[0] = gradient ? gradient : graph_real(g, 0, g->real);
+}

@@ -1,0 +1,70 @@
+#include "expr/graph.h"
+
+// Literals that wait for a type, and their typed copies, are not counted against the user's limit.
+static size_t node_limit(const graph *g) {
+    return g->stage == GRAPH_AS_WRITTEN ? 8 * MAX_WRITTEN_NODES : MAX_DERIVED_NODES;
+}
+
+static slice identity_of(const node *n) {
+    return (slice){(const char *)n, offsetof(node, id)};
+}
+
+node *graph_intern(graph *g, node shape) {
+    node *n = map_get(&g->nodes, identity_of(&shape), 0);
+    if (n)
+        return n;
+    if (g->nodes.count >= node_limit(g))
+        workspace_fail(g->w, "the kernel grows past the limit of %zu nodes", node_limit(g));
+    n = workspace_alloc(g->w, 1, sizeof *n);
+    *n = shape;
+    n->id = (uint32_t)g->nodes.count;
+    for (n->arity = 0; n->arity < MAX_ARITY && n->args[n->arity]; n->arity++)
+        n->magnitude = MAX(n->magnitude, n->args[n->arity]->magnitude);
+    if (n->weak)
+        n->typed = workspace_alloc(g->w, TYPE_COUNT, sizeof(node *));
+    else
+        n->magnitude = 0;
+    if (!map_put(&g->nodes, &g->w->memory, identity_of(n), 0, n))
+        workspace_out_of_memory(g->w);
+    return n;
+}
+
+node *graph_leaf(graph *g, op_id op, jit_dtype type, size_t index) {
+    return graph_intern(g, (node){.op = op, .type = type, .bits = index});
+}
+
+node *graph_real(graph *g, double value, jit_dtype type) {
+    value = value != value ? __builtin_nan("") : type == JIT_F32 ? (float)value : value;
+    return graph_intern(g, (node){.op = OP_LITERAL, .type = type, .real = value});
+}
+
+node *graph_integer(graph *g, uint64_t value, jit_dtype type) {
+    if (types[type].size == 4)
+        value = type == JIT_I32 ? (uint64_t)(int32_t)value : (uint32_t)value;
+    return graph_intern(g, (node){.op = OP_LITERAL, .type = type, .bits = value});
+}
+
+// Chains run thousands of nodes deep, so the stack is not the machine's.
+node_order graph_order(const graph *g, node *const *roots, size_t root_count) {
+    size_t most = g->nodes.count;
+    node_order order = {.nodes = workspace_alloc(g->w, most, sizeof(node *)),
+                        .position = workspace_alloc(g->w, most, sizeof(uint32_t))};
+    node **stack = workspace_alloc(g->w, most, sizeof(node *));
+    uint8_t *visits = workspace_alloc(g->w, most, 1);
+    for (size_t i = 0; i < root_count; i++) {
+        size_t depth = 0;
+        if (!visits[roots[i]->id])
+            stack[depth++] = roots[i];
+        while (depth) {
+            node *top = stack[depth - 1];
+            unsigned next = visits[top->id]++;
+            if (next == top->arity) {
+                order.position[top->id] = (uint32_t)order.count;
+                order.nodes[order.count++] = stack[--depth];
+            } else if (!visits[top->args[next]->id]) {
+                stack[depth++] = top->args[next];
+            }
+        }
+    }
+    return order;
+}

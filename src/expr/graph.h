@@ -1,0 +1,71 @@
+// The typed DAG. Equal nodes are one node, and a node never changes once it is made.
+#pragma once
+
+#include "base/map.h"
+#include "expr/ops.h"
+#include "expr/types.h"
+#include "expr/workspace.h"
+
+typedef struct node node;
+
+struct node {
+    // These fields identify the node.
+    node *args[MAX_ARITY];
+    union {
+        uint64_t
+            bits;    // an integer literal, sign-extended; an input's or scalar's index; a form_use
+        double real; // a float literal
+    };
+    op_id op;
+    jit_dtype type;
+    // Made of literals alone, and waiting for its context to give it a type. Until then `type` is
+    // i64 or f64, and only says whether it is fractional.
+    uint32_t weak;
+
+    uint32_t id; // dense, from zero
+    unsigned arity;
+    uint64_t magnitude; // if weak: its largest integer literal
+    node **typed;       // if weak: what it has become in each type
+    node **items;       // of a tuple, which has `arity` of them
+};
+
+// What becomes of an op as it is added.
+typedef enum {
+    GRAPH_AS_WRITTEN,     // kept, except that idioms become the ops they spell
+    GRAPH_DIFFERENTIABLE, // replaced by its definition unless it has a derivative of its own
+    GRAPH_LOWERED,        // replaced by its definition until only code is left
+} graph_stage;
+
+typedef struct {
+    workspace *w;
+    graph_stage stage;
+    jit_dtype real; // the float compute type: what narrower floats and promoted integers become
+    bool for_cpu, narrow; // when lowering: which forms apply
+    map nodes;
+} graph;
+
+enum {
+    MAX_WRITTEN_NODES = 8192,
+    // After differentiating or lowering. It bounds memory; compilers give up well before it.
+    MAX_DERIVED_NODES = 1 << 19,
+};
+
+// The node with the identity of `shape`, made if it is new. No rule is applied: see build.h.
+node *graph_intern(graph *g, node shape);
+node *graph_leaf(graph *g, op_id op, jit_dtype type, size_t index);
+node *graph_real(graph *g, double value, jit_dtype type);
+node *graph_integer(graph *g, uint64_t value, jit_dtype type);
+
+typedef struct {
+    node **nodes;
+    size_t count;
+    uint32_t *position; // in `nodes`, by node id
+} node_order;
+
+// The nodes that the roots need, operands first. The order depends on the DAG alone, not on the
+// order in which it was made.
+node_order graph_order(const graph *g, node *const *roots, size_t root_count);
+
+static inline bool node_is_real(const node *n, double value) {
+    return n->op == OP_LITERAL && type_is_float(n->type) && n->real == value;
+}

@@ -1,0 +1,79 @@
+#include "expr/print.h"
+
+#include "base/text.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+// The cast pins the type, and the point keeps a large float from being read as an integer.
+static void print_literal(text *out, const node *n) {
+    text_format(out, "(%s)", types[n->type].name);
+    if (!type_is_float(n->type)) {
+        text_format(out, types[n->type].kind == KIND_SIGNED ? "%" PRId64 : "%" PRIu64, n->bits);
+        return;
+    }
+    size_t start = out->size;
+    text_add_real(out, n->real, n->type == JIT_F32);
+    if (isfinite(n->real) && !out->failed && !strpbrk(out->data + start, ".e"))
+        text_add(out, ".0");
+}
+
+static void print_value(text *out, const node *n, const node_order *order) {
+    if (n->op == OP_LITERAL)
+        print_literal(out, n);
+    else if (n->arity == 0)
+        text_format(out, "%c%" PRIu64, n->op == OP_INPUT ? 'x' : 's', n->bits);
+    else
+        text_format(out, "t%" PRIu32, order->position[n->id]);
+}
+
+static void print_operation(text *out, const node *n, const node_order *order) {
+    slice name = n->op == OP_CONVERT ? slice_of(types[n->type].name) : op_signature_of(n->op)->name;
+    bool infix = n->arity == 2 && strchr("+-*/%<>=!&|^", name.data[0]);
+    if (!infix)
+        text_format(out, "%.*s(", SLICE_ARGS(name));
+    for (unsigned i = 0; i < n->arity; i++) {
+        if (i)
+            text_format(out, infix ? " %.*s " : ", ", SLICE_ARGS(name));
+        print_value(out, n->args[i], order);
+    }
+    if (!infix)
+        text_add(out, ")");
+}
+
+static void print_head(text *out, const program *p) {
+    text_add(out, "k(");
+    for (size_t i = 0; i < p->input_count; i++)
+        text_format(out, "%sx%zu: %s", i ? ", " : "", i, types[p->inputs[i].dtype].name);
+    for (size_t i = 0; i < p->scalar_count; i++)
+        text_format(out, "%ss%zu: %s", i ? ", " : "; ", i, types[p->scalars[i].dtype].name);
+    text_add(out, ") -> (");
+    for (size_t i = 0; i < p->output_count; i++)
+        text_format(out, "%s%s", i ? ", " : "", types[p->outputs[i].dtype].name);
+    text_add(out, ") { ");
+}
+
+const char *print_program(program *p, const node_order *order, const char *const *words,
+                          size_t word_count) {
+    text out = {0};
+    for (size_t i = 0; i < word_count; i++)
+        text_format(&out, "%s ", words[i]);
+    print_head(&out, p);
+    for (size_t i = 0; i < order->count; i++) {
+        if (order->nodes[i]->arity == 0)
+            continue;
+        text_format(&out, "t%zu = ", i);
+        print_operation(&out, order->nodes[i], order);
+        text_add(&out, "; ");
+    }
+    for (size_t i = 0; i < p->output_count; i++) {
+        print_value(&out, p->results[i], order);
+        text_add(&out, i + 1 < p->output_count ? ", " : " }");
+    }
+    const char *printed = out.failed ? NULL : arena_copy(&p->w.memory, text_slice(&out));
+    text_free(&out);
+    if (!printed)
+        workspace_out_of_memory(&p->w);
+    return printed;
+}

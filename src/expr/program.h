@@ -1,0 +1,32 @@
+// A kernel as the compiler sees it: a signature, and a DAG with one result for each output.
+#pragma once
+
+#include "expr/graph.h"
+
+enum { MAX_KERNEL_TEXT = 64 * 1024 };
+
+typedef struct {
+    workspace w;
+    const char *name;
+    jit_parameter inputs[JIT_MAX_TENSORS], outputs[JIT_MAX_TENSORS], scalars[JIT_MAX_SCALARS];
+    size_t input_count, output_count, scalar_count;
+    size_t gradient_count; // how many of the inputs, from the first, are incoming gradients
+    graph g;
+    node *results[JIT_MAX_TENSORS]; // in their compute types, before they are stored
+    // The kernel, whatever its spelling and names, as text that parses to the same DAG. Packs are
+    // keyed by it, so it must not change between releases.
+    const char *canonical;
+} program;
+
+// The words that may stand before a kernel's text to ask for a derived kernel.
+#define BACKWARD "backward"
+#define BACKWARD_FROM_OUTPUT "backward_from_output"
+#define VALUE_AND_GRAD "value_and_grad"
+
+// The text is a bare expression of the given type or, with JIT_NO_DTYPE, a definition. `origin` may
+// be NULL. Gives NULL on an error.
+program *program_parse(slice text, jit_dtype type, const text_origin *origin);
+void program_free(program *p);
+
+// Whether the text is meant as a definition, sound or not.
+bool program_is_definition(slice text);
