@@ -1,0 +1,175 @@
+#include "templates/body.h"
+
+#include "templates/template.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+typedef struct {
+    text *out, *declarations;
+    const node_order *order;
+    backend_kind backend;
+    text operands[MAX_ARITY]; // of the node being written
+} writer;
+
+const char *source_type(jit_dtype type) {
+    return type == JIT_BOOL ? "bool8" : types[type].name;
+}
+
+static void write_real(text *out, double value, bool single) {
+    if (!isfinite(value)) {
+        uint32_t high = (isnan(value) ? 0x7ff80000 : 0x7ff00000) | (value < 0 ? 0x80000000 : 0);
+        if (single)
+            text_format(out, "f32_from_bits(%#xu)", (high & 0xff800000) | (high & 0x80000) << 3);
+        else
+            text_format(out, "f64_from_bits(%#x00000000ull)", high);
+        return;
+    }
+    size_t start = out->size;
+    text_add(out, signbit(value) ? "(" : "");
+    text_add_real(out, value, single);
+    text_add(out, strpbrk(text_string(out) + MIN(start, out->size), ".e") ? "" : ".0");
+    text_add(out, single ? "f" : "");
+    text_add(out, signbit(value) ? ")" : "");
+}
+
+static void write_operand(text *out, const node *n, const node_order *order) {
+    if (n->op == OP_INPUT)
+        text_format(out, "e->x%" PRIu64, n->bits);
+    else if (n->op != OP_LITERAL)
+        text_format(out, "t%" PRIu32, order->position[n->id]);
+    else if (type_is_float(n->type))
+        write_real(out, n->real, n->type == JIT_F32);
+    else if (n->type == JIT_I32 && n->bits <= INT32_MAX)
+        text_format(out, "%" PRIu64, n->bits);
+    else
+        text_format(out, "((%s)%#" PRIx64 "ull)", types[n->type].name, n->bits);
+}
+
+static void write_scalar(text *out, const node *n) {
+    if (type_is_float(n->type))
+        text_format(out, "%s_from_bits(scalars[%" PRIu64 "])", types[n->type].name, n->bits);
+    else
+        text_format(out, "scalars[%" PRIu64 "]", n->bits);
+}
+
+// C leaves a float that is out of the integer's range undefined; here it saturates, and NaN is 0.
+static void write_saturating(text *out, const char *value, const char *from, jit_dtype to) {
+    const char *name = types[to].name;
+    uint64_t most = type_max(to);
+    char high[40], low[48] = "0";
+    snprintf(high, sizeof high, "(%s)%" PRIu64 "ull", name, most);
+    if (types[to].kind == KIND_SIGNED)
+        snprintf(low, sizeof low, "(-%s - 1)", high);
+    text_format(out, "%s >= (%s)%s ? %s : %s > (%s)%s ? (%s)%s : %s != %s ? 0 : %s", value, from,
+                high, high, value, from, low, name, value, value, value, low);
+}
+
+static void write_conversion(text *out, const char *operand, jit_dtype from, jit_dtype to) {
+    char value[96];
+    bool narrow_float = type_is_float(from) && types[from].size < 4;
+    if (narrow_float)
+        snprintf(value, sizeof value, "from_%s(%s)", types[from].name, operand);
+    else
+        snprintf(value, sizeof value, from == JIT_BOOL ? "(%s != 0)" : "%s", operand);
+    from = types[from].compute;
+
+    if (to == JIT_BOOL) {
+        text_format(out, "%s != 0", value);
+    } else if (!type_is_float(to) && type_is_float(from)) {
+        write_saturating(out, value, types[from].name, to);
+    } else if (!type_is_float(to) || types[to].size >= 4) {
+        text_add(out, value);
+    } else if (from == JIT_F32 || (!type_is_float(from) && to != JIT_BF16)) {
+        // An integer that f32 would round is past the range of every narrow float but bf16.
+        text_format(out, "to_%s(%s)", types[to].name, value);
+    } else {
+        text_format(out, "to_%s(odd_from_%s(%s))", types[to].name,
+                    types[types[from].size == 4 ? JIT_I64 : from].name, value);
+    }
+}
+
+static void write_code(writer *w, const char *code, jit_dtype type) {
+    bool wide = types[type].size == 8;
+    template_scope scope = {{
+        {"T", types[type].name},
+        {"U", wide ? "u64" : "u32"},
+        {"bits", wide ? "64" : "32"},
+        {"signed", types[type].kind == KIND_UNSIGNED ? "0" : "1"},
+        {"f", wide ? "" : "f"},
+        {"0", text_string(&w->operands[0])},
+        {"1", text_string(&w->operands[1])},
+        {"2", text_string(&w->operands[2])},
+        {"3", text_string(&w->operands[3])},
+    }};
+    template_expand(w->out, code, &scope);
+}
+
+static void write_vendor_call(writer *w, const node *n, const char *function, jit_dtype type) {
+    char name[64], declaration[192];
+    if (w->backend == BACKEND_HIP)
+        snprintf(name, sizeof name, "__ocml_%s_%s", function, types[type].name);
+    else
+        snprintf(name, sizeof name, "%s%s", function, type == JIT_F32 ? "f" : "");
+    int size =
+        snprintf(declaration, sizeof declaration, "%s%s %s(",
+                 w->backend == BACKEND_HIP ? "extern \"C\" __attribute__((device, const)) " : "",
+                 types[n->type].name, name);
+    text_format(w->out, "%s(", name);
+    for (unsigned i = 0; i < n->arity; i++) {
+        const char *end = i + 1 < n->arity ? ", " : ")";
+        text_format(w->out, "%s%s", text_string(&w->operands[i]), end);
+        size += snprintf(declaration + size, sizeof declaration - (size_t)size, "%s%s",
+                         types[n->args[i]->type].name, end);
+    }
+    // NVRTC declares its own.
+    if (w->backend != BACKEND_CUDA && !strstr(text_string(w->declarations), declaration))
+        text_format(w->declarations, "%s;\n", declaration);
+}
+
+// The type that the op's operands share.
+static jit_dtype operand_type(const node *n) {
+    const op_signature *signature = op_signature_of(n->op);
+    for (unsigned i = 0; i < n->arity; i++)
+        if (signature->parameters[i].kind == PARAMETER_VALUE)
+            return n->args[i]->type;
+    return n->type;
+}
+
+static void write_statement(writer *w, const node *n) {
+    for (unsigned i = 0; i < n->arity; i++) {
+        text_truncate(&w->operands[i], 0);
+        write_operand(&w->operands[i], n->args[i], w->order);
+    }
+    text_format(w->out, "    %s t%" PRIu32 " = ", source_type(n->type), w->order->position[n->id]);
+    if (n->op == OP_SCALAR)
+        write_scalar(w->out, n);
+    else if (n->op == OP_CONVERT)
+        write_conversion(w->out, text_string(&w->operands[0]), n->args[0]->type, n->type);
+    else if (ops[n->op].forms[n->bits].kind == FORM_VENDOR)
+        write_vendor_call(w, n, ops[n->op].forms[n->bits].text, operand_type(n));
+    else
+        write_code(w, ops[n->op].forms[n->bits].text, operand_type(n));
+    text_add(w->out, ";\n");
+}
+
+void body_write(text *out, text *declarations, const lowered *l, size_t output_count,
+                backend_kind backend) {
+    writer w = {.out = out, .declarations = declarations, .order = &l->order, .backend = backend};
+    for (size_t i = 0; i < l->order.count; i++) {
+        const node *n = l->order.nodes[i];
+        if (n->op != OP_INPUT && n->op != OP_LITERAL)
+            write_statement(&w, n);
+    }
+    for (size_t i = 0; i < output_count; i++) {
+        text_format(out, "    e->y%zu = ", i);
+        write_operand(out, l->results[i], &l->order);
+        text_add(out, ";\n");
+    }
+    for (unsigned i = 0; i < MAX_ARITY; i++) {
+        out->failed |= w.operands[i].failed;
+        text_free(&w.operands[i]);
+    }
+}

@@ -1,0 +1,149 @@
+#include "templates/emit.h"
+
+#include "embedded.h"
+#include "templates/body.h"
+#include "templates/prelude.h"
+#include "templates/template.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+// Past this cost, more copies of the maths slow the compiler down and no longer speed the kernel
+// up.
+enum { MOST_UNROLLED_COST = 96 };
+
+typedef struct {
+    const target *target;
+    arena memory;
+    map written; // the pieces that kernels share, by name and template
+    text kernels, declarations;
+} module;
+
+static PRINTF_LIKE(2) const char *formatted(module *m, const char *format, ...) {
+    char value[64];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(value, sizeof value, format, arguments);
+    va_end(arguments);
+    const char *copy = arena_copy(&m->memory, slice_of(value));
+    m->kernels.failed |= !copy;
+    return copy ? copy : "";
+}
+
+static bool is_first_use(module *m, const char *name, const char *template) {
+    if (map_get(&m->written, slice_of(name), (uintptr_t) template))
+        return false;
+    m->kernels.failed |= !map_put(&m->written, &m->memory, slice_of(name), (uintptr_t) template, m);
+    return true;
+}
+
+static void write_template(module *m, const char *template, const template_scope *scope) {
+    template_expand(&m->kernels, template, scope);
+    text_add(&m->kernels, "\n");
+}
+
+static const char *vector_type(module *m, jit_dtype type, unsigned width) {
+    return formatted(m, "%sx%u", source_type(type), width);
+}
+
+static void describe_operand(module *m, const program *p, size_t index, unsigned width,
+                             template_scope *scope) {
+    bool input = index < p->input_count;
+    size_t number = input ? index : index - p->input_count;
+    jit_dtype type = (input ? p->inputs : p->outputs)[number].dtype;
+    const char *vector = vector_type(m, type, width);
+    *scope = (template_scope){{
+        {"name", formatted(m, "%c%zu", input ? 'x' : 'y', number)},
+        {"index", formatted(m, "%zu", index)},
+        {"type", source_type(type)},
+        {"vector", vector},
+        {"width", formatted(m, "%u", width)},
+    }};
+    if (is_first_use(m, vector, embedded_vector))
+        write_template(m, embedded_vector, scope);
+}
+
+// The scope's first binding, the body, is filled here.
+static jit_status write_maths(module *m, const program *p, template_scope *scope) {
+    lowered l;
+    text body = {0};
+    bool cpu = m->target->backend == BACKEND_CPU;
+    jit_status status = program_lower(p, cpu, &l);
+    if (status == JIT_OK) {
+        body_write(&body, &m->declarations, &l, p->output_count, m->target->backend);
+        scope->bindings[0].value = text_string(&body);
+        write_template(m, embedded_maths, scope);
+        write_template(m, !cpu && l.cost > MOST_UNROLLED_COST ? embedded_rolled : embedded_unrolled,
+                       scope);
+        status = text_status(&body);
+    }
+    lowered_free(&l);
+    text_free(&body);
+    return status;
+}
+
+static jit_status write_kernel(module *m, const program *p, variant_id variant) {
+#define TEMPLATE(id, name) embedded_##name,
+    static const char *const templates[VARIANT_COUNT] = {VARIANTS(TEMPLATE)};
+    geometry g = geometry_of(p, m->target, variant);
+    if (variant == VARIANT_TABLE && !g.table_entries)
+        return fail(JIT_ERROR_ARGUMENT,
+                    "the table variant needs one 8- or 16-bit input, one output, "
+                    "and room for every result in the shared memory of %s",
+                    m->target->name);
+
+    size_t count = p->input_count + p->output_count;
+    template_scope operands[JIT_MAX_TENSORS];
+    for (size_t i = 0; i < count; i++)
+        describe_operand(m, p, i, g.width, &operands[i]);
+    const char *prefix = formatted(m, "%s", kernel_prefix(p).name);
+    const char *entry = formatted(m, "%s", variant_entry(p, variant).name);
+    template_scope scope = {{
+        {"body", ""},
+        {"k", prefix},
+        {"entry", entry},
+        {"operands", .items = operands, .count = count},
+        {"inputs", .items = operands, .count = p->input_count},
+        {"outputs", .items = operands + p->input_count, .count = p->output_count},
+        {"operandCount", formatted(m, "%zu", count)},
+        {"scalarSlots", formatted(m, "%zu", MAX(p->scalar_count, 1))},
+        {"width", formatted(m, "%u", g.width)},
+        {"lanes", formatted(m, "%u", g.lanes)},
+        {"passes", formatted(m, "%u", g.passes)},
+        {"entries", formatted(m, "%u", g.table_entries)},
+        {"keyVector", p->input_count ? vector_type(m, p->inputs[0].dtype, g.width) : ""},
+        {"resultVector", vector_type(m, p->outputs[0].dtype, g.width)},
+        {"resultType", source_type(p->outputs[0].dtype)},
+    }};
+    if (is_first_use(m, prefix, embedded_maths))
+        TRY(write_maths(m, p, &scope));
+    if (variant != VARIANT_DENSE && variant != VARIANT_TABLE &&
+        is_first_use(m, prefix, embedded_walk))
+        write_template(m, embedded_walk, &scope);
+    if (is_first_use(m, entry, templates[variant]))
+        write_template(m, templates[variant], &scope);
+    return JIT_OK;
+}
+
+jit_status emit_module(const kernel_variant *kernels, size_t count, const target *t, text *source) {
+    module m = {.target = t};
+    text whole = {0};
+    jit_status status = JIT_OK;
+    for (size_t i = 0; i < count && status == JIT_OK; i++)
+        status = write_kernel(&m, kernels[i].program, kernels[i].variant);
+    if (status == JIT_OK) {
+        prelude_write(&whole, t->backend, text_slice(&m.declarations));
+        text_append(&whole, m.kernels.data, m.kernels.size);
+        whole.failed |= m.kernels.failed || m.declarations.failed;
+        status = whole.failed ? fail_memory() : template_prune(source, text_slice(&whole));
+    }
+    text_free(&whole);
+    text_free(&m.kernels);
+    text_free(&m.declarations);
+    arena_free(&m.memory);
+    return status;
+}
+
+const char *emit_generator_hash(void) {
+    return GENERATOR_HASH;
+}

@@ -1,0 +1,16 @@
+// Kernels to the source of one module. The same arguments always give the same text.
+#pragma once
+
+#include "base/text.h"
+#include "templates/variant.h"
+
+typedef struct {
+    const program *program;
+    variant_id variant;
+} kernel_variant;
+
+// Each one's function is named by variant_entry().
+jit_status emit_module(const kernel_variant *kernels, size_t count, const target *t, text *source);
+
+// A hash of everything in this build that decides the text.
+const char *emit_generator_hash(void);

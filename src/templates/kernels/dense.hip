@@ -1,0 +1,29 @@
+// Contiguous operands. Each lane takes one vector, or one of the elements at the edges.
+KERNEL($lanes) void $entry(PARAMETERS($k_dense)) {
+    const $k_operands *p = &ARGUMENTS->p;
+    const dense_shape shape = ARGUMENTS->shape;
+    EACH_LANE (lane, $lanes) {
+        u32 item = BLOCK_INDEX * $lanes + lane, edge = item - shape.vectors;
+        if (item < shape.vectors) {
+            u32 at = shape.head + item * $width;
+            $k_vectors v;
+            // @each inputs
+            v.$name = load_$vector(p->$name + at, 1, $width);
+            // @end
+            $k_compute(&v, p->scalars);
+            // @each outputs
+            store_$vector(p->$name + at, 1, $width, v.$name);
+            // @end
+        } else if (edge < shape.edges) {
+            u32 at = edge < shape.head ? edge : edge + shape.vectors * $width;
+            $k_element e;
+            // @each inputs
+            e.$name = p->$name[at];
+            // @end
+            $k_maths(&e, p->scalars);
+            // @each outputs
+            p->$name[at] = e.$name;
+            // @end
+        }
+    }
+}

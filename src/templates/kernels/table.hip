@@ -1,0 +1,50 @@
+// One contiguous input of 8 or 16 bits. Each block holds the result for every possible input in
+// shared memory, then looks up its share of the elements.
+KERNEL($lanes) void $entry(PARAMETERS($k_dense)) {
+    DECLARE_SHARED(shared);
+    $resultType *table = ($resultType *)shared;
+    const $k_operands *p = &ARGUMENTS->p;
+    const dense_shape shape = ARGUMENTS->shape;
+    EACH_LANE (lane, $lanes) {
+        if (shape.table) {
+            for (u32 i = lane; i < $entries / $width; i += $lanes)
+                stage_$resultVector(table + i * $width, 1, ((const $resultVector *)shape.table)[i]);
+            continue;
+        }
+        ROLLED
+        for (u32 i = lane; i < $entries; i += $lanes) {
+            $k_element e;
+            e.x0 = i;
+            $k_maths(&e, p->scalars);
+            table[i] = e.y0;
+        }
+    }
+    barrier();
+    for (u32 start = BLOCK_INDEX * $lanes * $passes; start < shape.vectors;
+         start += shape.blocks * $lanes * $passes) {
+        EACH_LANE (lane, $lanes) {
+            $k_vectors v[$passes];
+            UNROLLED
+            for (u32 i = 0; i < $passes; i++) {
+                u32 item = start + i * $lanes + lane;
+                if (item < shape.vectors)
+                    v[i].x0 = load_$keyVector(p->x0 + shape.head + item * $width, 1, $width);
+            }
+            UNROLLED
+            for (u32 i = 0; i < $passes; i++) {
+                u32 item = start + i * $lanes + lane;
+                if (item >= shape.vectors)
+                    continue;
+                UNROLLED
+                for (u32 j = 0; j < $width; j++)
+                    v[i].y0.at[j] = table[v[i].x0.at[j] & ($entries - 1)];
+                store_$resultVector(p->y0 + shape.head + item * $width, 1, $width, v[i].y0);
+            }
+        }
+    }
+    EACH_LANE (lane, $lanes) {
+        u32 at = lane < shape.head ? lane : lane + shape.vectors * $width;
+        if (BLOCK_INDEX == 0 && lane < shape.edges)
+            p->y0[at] = table[p->x0[at] & ($entries - 1)];
+    }
+}

@@ -1,0 +1,27 @@
+#include "templates/prelude.h"
+
+#include "embedded.h"
+#include "templates/template.h"
+
+void prelude_write(text *out, backend_kind backend, slice declarations) {
+    static const struct {
+        const char *basics, *maths;
+    } own[BACKEND_COUNT] = {
+        [BACKEND_HIP] = {embedded_hip, embedded_hip_maths},
+        [BACKEND_CUDA] = {embedded_cuda, embedded_cuda_maths},
+        [BACKEND_CPU] = {embedded_cpu, embedded_cpu_maths},
+    };
+    static const template_scope reals[] = {{{{"T", "f32"}, {"f", "f"}}},
+                                           {{{"T", "f64"}, {"f", ""}}}};
+    static const template_scope scope = {{{"reals", .items = reals, .count = COUNT_OF(reals)}}};
+
+    const char *parts[] = {embedded_types,     own[backend].basics, embedded_bits,
+                           own[backend].maths, embedded_real,       embedded_convert,
+                           embedded_launch_abi};
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        template_expand(out, parts[i], &scope);
+        text_add(out, "\n");
+    }
+    text_append(out, declarations.data, declarations.size);
+    text_add(out, declarations.size ? "\n" : "");
+}

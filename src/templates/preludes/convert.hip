@@ -1,0 +1,118 @@
+// The magnitude of a small float with `fraction` bits and this exponent bias, as if all were
+// finite.
+DEVICE f32 widen_magnitude(u32 magnitude, int fraction, int bias) {
+    f32 normal = f32_from_bits((magnitude << (23 - fraction)) + ((127 - bias) << 23));
+    f32 denormal = (f32)(i32)magnitude * f32_from_bits((128 - bias - fraction) << 23);
+    return magnitude >> fraction ? normal : denormal;
+}
+
+// The reverse, to nearest even, and no higher than `limit`.
+DEVICE u32 narrow_magnitude(f32 value, int fraction, int bias, u32 limit) {
+    u32 bits = bits_of_f32(value) & 0x7fffffff, dropped = 23 - fraction;
+    u32 rounded = bits + (1u << (dropped - 1)) - 1 + (bits >> dropped & 1);
+    u32 normal = (rounded - ((u32)(127 - bias) << 23)) >> dropped;
+    // In a sum with this number, the last place is worth the smallest denormal.
+    u32 anchor = (u32)(151 - bias - fraction) << 23;
+    u32 denormal = bits_of_f32(f32_from_bits(bits) + f32_from_bits(anchor)) - anchor;
+    return bits < (u32)(128 - bias) << 23 ? denormal : normal < limit ? normal : limit;
+}
+
+DEVICE f32 with_sign(f32 magnitude, u32 sign) {
+    return f32_from_bits(bits_of_f32(magnitude) | sign << 31);
+}
+
+DEVICE f32 from_f16(f16 bits) {
+#ifdef NATIVE_F16
+    return native_from_f16(bits);
+#else
+    u32 magnitude = bits & 0x7fff;
+    f32 special = f32_from_bits(0x7f800000 | magnitude << 13);
+    return with_sign(magnitude >= 0x7c00 ? special : widen_magnitude(magnitude, 10, 15),
+                     bits >> 15);
+#endif
+}
+
+DEVICE f16 to_f16(f32 value) {
+#ifdef NATIVE_F16
+    return native_to_f16(value);
+#else
+    u32 magnitude = narrow_magnitude(value, 10, 15, 0x7c00);
+    return (value != value ? 0x7e00 : magnitude) | bits_of_f32(value) >> 31 << 15;
+#endif
+}
+
+DEVICE f32 from_bf16(bf16 bits) {
+    return f32_from_bits((u32)bits << 16);
+}
+
+DEVICE bf16 to_bf16(f32 value) {
+#ifdef NATIVE_BF16
+    return native_to_bf16(value);
+#else
+    u32 bits = bits_of_f32(value);
+    return (value != value ? 0x7fff0000 : bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+#endif
+}
+
+DEVICE f32 from_f8e4m3(f8e4m3 bits) {
+    u32 magnitude = bits & 0x7f;
+    f32 value = with_sign(widen_magnitude(magnitude, 3, 7), bits >> 7);
+    return magnitude == 0x7f ? f32_from_bits(0x7fc00000) : value;
+}
+
+DEVICE f8e4m3 to_f8e4m3(f32 value) {
+    u32 magnitude = narrow_magnitude(value, 3, 7, 0x7e);
+    return (value != value ? 0x7f : magnitude) | bits_of_f32(value) >> 31 << 7;
+}
+
+DEVICE f32 from_f8e5m2(f8e5m2 bits) {
+    return from_f16(bits << 8);
+}
+
+DEVICE f8e5m2 to_f8e5m2(f32 value) {
+    u32 magnitude = narrow_magnitude(value, 2, 15, 0x7b);
+    return (value != value ? 0x7f : magnitude) | bits_of_f32(value) >> 31 << 7;
+}
+
+// The fnuz formats have no infinity and one zero; the code of -0 is their NaN.
+DEVICE f32 from_fnuz(u32 bits, int fraction, int bias) {
+    f32 value = with_sign(widen_magnitude(bits & 0x7f, fraction, bias), bits >> 7);
+    return bits == 0x80 ? f32_from_bits(0x7fc00000) : value;
+}
+
+DEVICE u32 to_fnuz(f32 value, int fraction, int bias) {
+    u32 magnitude = narrow_magnitude(value, fraction, bias, 0x7f);
+    return value != value ? 0x80 : magnitude ? magnitude | bits_of_f32(value) >> 31 << 7 : 0;
+}
+
+DEVICE f32 from_f8e4m3fnuz(f8e4m3fnuz bits) {
+    return from_fnuz(bits, 3, 8);
+}
+
+DEVICE f8e4m3fnuz to_f8e4m3fnuz(f32 value) {
+    return to_fnuz(value, 3, 8);
+}
+
+DEVICE f32 from_f8e5m2fnuz(f8e5m2fnuz bits) {
+    return from_fnuz(bits, 2, 16);
+}
+
+DEVICE f8e5m2fnuz to_f8e5m2fnuz(f32 value) {
+    return to_fnuz(value, 2, 16);
+}
+
+// These round to odd on the way to a narrower float, so that the two roundings act as one.
+DEVICE f32 odd_from_f64(f64 value) {
+    f32 near = (f32)value;
+    u32 toward_zero = bits_of_f32(near) - (abs_f64(near) > abs_f64(value));
+    return near == value || value != value ? near : f32_from_bits(toward_zero | 1);
+}
+
+DEVICE f32 odd_from_u64(u64 value) {
+    u64 sticky = value >> 53 ? (value & ~0x7ffull) | (u64)((value & 0x7ff) != 0) << 11 : value;
+    return odd_from_f64((f64)sticky);
+}
+
+DEVICE f32 odd_from_i64(i64 value) {
+    return with_sign(odd_from_u64(value < 0 ? 0 - (u64)value : (u64)value), value < 0);
+}

@@ -1,0 +1,20 @@
+// One thread runs a whole block: each phase between barriers is a loop over the lanes. Loops over a
+// vector are left to the vectoriser.
+#define DEVICE static inline __attribute__((always_inline))
+#define UNROLLED
+#define ROLLED
+#define KERNEL(lanes) __attribute__((visibility("default")))
+#define PARAMETERS(type) const type *arguments, u32 block_index, char *block_memory
+#define ARGUMENTS arguments
+#define BLOCK_INDEX block_index
+#define EACH_LANE(lane, lanes) for (u32 lane = 0; lane < (lanes); lane++)
+#define DECLARE_SHARED(name) char *name = block_memory
+
+#define VECTOR(name, type, width)                                                                  \
+    typedef struct {                                                                               \
+        type at[width];                                                                            \
+    } name
+#define CAN_ACCESS(vector, address) 1
+#define ASSUME_ALIGNED(vector, address) ((vector *)(address))
+
+DEVICE void barrier(void) {}

@@ -1,0 +1,26 @@
+#define DEVICE static inline __attribute__((device, always_inline))
+#define UNROLLED _Pragma("unroll")
+#define ROLLED _Pragma("nounroll")
+#define KERNEL(lanes) extern "C" __attribute__((global, amdgpu_flat_work_group_size(1, lanes)))
+#define PARAMETERS(type) const type arguments
+#define ARGUMENTS (&arguments)
+#define BLOCK_INDEX __builtin_amdgcn_workgroup_id_x()
+#define EACH_LANE(lane, lanes)                                                                     \
+    for (u32 lane = __builtin_amdgcn_workitem_id_x(), once = 1; once; once = 0)
+#define DECLARE_SHARED(name) extern __attribute__((shared, aligned(16))) char name[]
+
+// Global memory takes a wide access at any alignment.
+#define VECTOR(name, type, width)                                                                  \
+    typedef type name##_lanes __attribute__((ext_vector_type(width), aligned(sizeof(type))));      \
+    typedef struct {                                                                               \
+        name##_lanes at;                                                                           \
+    } name
+#define CAN_ACCESS(vector, address) 1
+#define ASSUME_ALIGNED(vector, address)                                                            \
+    ((vector *)__builtin_assume_aligned(address, sizeof(vector)))
+
+DEVICE void barrier(void) {
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
+    __builtin_amdgcn_s_barrier();
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
+}

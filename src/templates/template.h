@@ -1,0 +1,29 @@
+// The template language. `$name` is a variable; a name is letters and digits. Lines of their own:
+//   // @each LIST ... // @end   once for each item, with the item's variables
+//   // @insert NAME             the variable's text
+// Blocks do not nest.
+#pragma once
+
+#include "base/text.h"
+
+typedef struct template_scope template_scope;
+
+// A variable, or a list if it has `items`.
+typedef struct {
+    const char *name, *value;
+    const template_scope *items;
+    size_t count;
+} template_binding;
+
+enum { MAX_BINDINGS = 20 };
+
+struct template_scope {
+    template_binding bindings[MAX_BINDINGS]; // up to the first without a name
+};
+
+// A name that nothing binds is left as it is, for the compiler to report.
+void template_expand(text *out, const char *source, const template_scope *scope);
+
+// Appends the source without the DEVICE functions that nothing calls. A function goes with its
+// paragraph, which ends at a blank line before an unindented one.
+jit_status template_prune(text *out, slice source);

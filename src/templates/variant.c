@@ -1,0 +1,90 @@
+#include "templates/variant.h"
+
+#include "base/hash.h"
+#include "expr/lower.h"
+
+#include <stdio.h>
+#include <strings.h>
+
+#define NAME(id, name) #name,
+const char *const variant_names[VARIANT_COUNT] = {VARIANTS(NAME)};
+
+jit_status variant_named(slice name, variant_id *variant) {
+    for (*variant = 0; *variant < VARIANT_COUNT; ++*variant)
+        if (strncasecmp(name.data, variant_names[*variant], name.size) == 0 &&
+            !variant_names[*variant][name.size])
+            return JIT_OK;
+#define LISTED(id, name) ", " #name
+    return fail(JIT_ERROR_ARGUMENT, "unknown variant '%.*s'; the variants are %s", SLICE_ARGS(name),
+                &VARIANTS(LISTED)[2]);
+}
+
+enum {
+    ACCESS_BYTES = 16,
+    CPU_WIDTH = 32, // enough 16-bit elements to fill the widest SIMD register
+    // A GPU runs about this many instructions in the time that it moves a byte.
+    INSTRUCTIONS_PER_BYTE = 6,
+};
+
+static unsigned widest_operand(const program *p) {
+    unsigned widest = 1;
+    for (size_t i = 0; i < p->input_count; i++)
+        widest = MAX(widest, types[p->inputs[i].dtype].size);
+    for (size_t i = 0; i < p->output_count; i++)
+        widest = MAX(widest, types[p->outputs[i].dtype].size);
+    return widest;
+}
+
+static unsigned table_entries(const program *p, const target *t) {
+    if (p->input_count != 1 || p->output_count != 1 || types[p->inputs[0].dtype].size > 2)
+        return 0;
+    unsigned entries = 1U << 8 * types[p->inputs[0].dtype].size;
+    return entries * types[p->outputs[0].dtype].size <= t->shared_bytes ? entries : 0;
+}
+
+geometry geometry_of(const program *p, const target *t, variant_id variant) {
+    bool cpu = t->backend == BACKEND_CPU;
+    geometry g = {.width = cpu ? CPU_WIDTH : ACCESS_BYTES / widest_operand(p),
+                  .lanes = cpu ? 128 : 256,
+                  .passes = 1,
+                  .table_entries = table_entries(p, t)};
+    if (variant == VARIANT_TILE && !cpu)
+        g.passes = 2;
+    if (variant == VARIANT_TABLE && !cpu) {
+        // A large table leaves room for one block on each unit, so that block is as large as can
+        // be.
+        g.lanes = g.table_entries > 256 ? 1024 : 256;
+        g.passes = 4;
+    }
+    return g;
+}
+
+table_costs table_costs_of(const program *p, const target *t) {
+    table_costs costs = {0};
+    if (!table_entries(p, t))
+        return costs;
+    lowered l;
+    costs.moving =
+        INSTRUCTIONS_PER_BYTE * (types[p->inputs[0].dtype].size + types[p->outputs[0].dtype].size);
+    if (program_lower(p, t->backend == BACKEND_CPU, &l) == JIT_OK)
+        costs.maths = l.cost;
+    lowered_free(&l);
+    return costs;
+}
+
+bool variant_applies(const program *p, const target *t, variant_id variant) {
+    return variant != VARIANT_TABLE || table_can_pay(table_costs_of(p, t));
+}
+
+entry_name kernel_prefix(const program *p) {
+    entry_name prefix;
+    snprintf(prefix.name, sizeof prefix.name, "k%.12s", digest_of(slice_of(p->canonical)).hex);
+    return prefix;
+}
+
+entry_name variant_entry(const program *p, variant_id variant) {
+    entry_name entry;
+    snprintf(entry.name, sizeof entry.name, "hipjit_%s_%.20s", variant_names[variant],
+             kernel_prefix(p).name);
+    return entry;
+}
