@@ -1,0 +1,23 @@
+// Compiled modules in SQLite. A fault here costs time, never an answer: it is a miss, or a module
+// that is not kept. Any number of threads and processes may use one cache.
+#pragma once
+
+#include "base/settings.h"
+#include "base/text.h"
+#include "cache/key.h"
+
+typedef struct {
+    const settings *settings;
+    const char *folder, *file; // NULL if there is no place for a cache
+} cache;
+
+// Touches no file. The strings are put in the arena.
+jit_status cache_init(cache *c, const settings *s, arena *a);
+
+// Appends the module that holds this kernel, if it is stored whole and its compiler is unchanged.
+bool cache_find(const cache *c, const cache_key *key, text *code);
+// Stores one module under each of its kernels' keys.
+void cache_store(const cache *c, const cache_key *keys, size_t count, slice code, slice stamp);
+
+// Whether modules can be stored, with the cause if not.
+jit_status cache_check(const cache *c);

@@ -1,0 +1,226 @@
+#include "compiler/worker.h"
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/settings.h"
+#include "build_config.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/statvfs.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+// The largest kernel that the language allows takes well under this on a loaded machine.
+static const double default_time_limit = 300;
+
+enum {
+    OUTPUT_SHOWN = 2000,      // bytes of a dead worker's last words
+    SCRATCH_NEEDED = 8 << 20, // hipRTC unpacks the device library for each compile
+};
+
+jit_status worker_locate(const char *program, text *path) {
+    if (program) {
+        text_add(path, program);
+        return text_status(path);
+    }
+    // Beside this code in a build tree, or where installing puts it; a static link may be anywhere.
+    Dl_info self;
+    char module[PATH_MAX] = "";
+    bool shared = dladdr(&default_time_limit, &self) && strstr(self.dli_fname, ".so");
+    if (realpath(shared ? self.dli_fname : "/proc/self/exe", module))
+        *strrchr(module, '/') = '\0';
+    for (slice rest = slice_of(WORKER_FOLDERS), folder; slice_next(&rest, ':', &folder);) {
+        text_truncate(path, 0);
+        bool absolute = folder.data[0] == '/';
+        text_format(path, "%s%s%.*s/hipjit-worker", absolute ? "" : module, absolute ? "" : "/",
+                    SLICE_ARGS(folder));
+        if (access(text_string(path), X_OK) == 0)
+            return JIT_OK;
+    }
+    return fail(JIT_ERROR_COMPILE, "hipjit-worker is not in %s (from %s); set HIPJIT_WORKER to it",
+                WORKER_FOLDERS, module);
+}
+
+// Variables such as HIPRTC_COMPILE_OPTIONS_APPEND change the code, so only these few pass.
+static void choose_environment(char **chosen) {
+    *chosen++ = "AMD_COMGR_CACHE=0"; // the compiler's own disk cache would leave files behind
+    *chosen++ = "CUDA_CACHE_DISABLE=1";
+    // Keeping freed memory saves page faults, about a tenth of each compile.
+    *chosen++ =
+        "GLIBC_TUNABLES=glibc.malloc.top_pad=16777216:glibc.malloc.trim_threshold=134217728:"
+        "glibc.malloc.mmap_threshold=33554432";
+    for (slice rest = slice_of("PATH= LD_LIBRARY_PATH="), name; slice_next(&rest, ' ', &name);)
+        for (char **entry = environ; entry && *entry; entry++)
+            if (strncmp(*entry, name.data, name.size) == 0) {
+                *chosen++ = *entry;
+                break;
+            }
+    *chosen = NULL;
+}
+
+// In a process group of its own, so that Ctrl-C reaches only the host, and one kill ends a compiler
+// with all its children.
+static int spawn(worker *w, const char *path, int socket) {
+    posix_spawn_file_actions_t files;
+    posix_spawn_file_actions_init(&files);
+    posix_spawn_file_actions_adddup2(&files, socket, STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&files, w->output, STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&files, w->output, STDERR_FILENO);
+    posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
+
+    sigset_t none, all;
+    sigemptyset(&none);
+    sigfillset(&all);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setsigdefault(&attributes, &all);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK |
+                                              POSIX_SPAWN_SETSIGDEF);
+    char *arguments[] = {(char *)path, NULL}, *environment[8];
+    choose_environment(environment);
+    int error = posix_spawn(&w->pid, path, &files, &attributes, arguments, environment);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&files);
+    return error;
+}
+
+static jit_status start_program(worker *w, const char *path) {
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return fail(JIT_ERROR_SYSTEM, "cannot make a socket for hipjit-worker: %m");
+    w->output = memfd_create("hipjit-worker output", MFD_CLOEXEC);
+    int error = w->output < 0 ? errno : spawn(w, path, ends[1]);
+    close(ends[1]);
+    if (error) {
+        close(ends[0]);
+        if (w->output >= 0)
+            close(w->output);
+        w->pid = 0;
+        errno = error;
+        return fail(JIT_ERROR_COMPILE, "cannot start %s: %m", path);
+    }
+    w->socket = ends[0];
+    w->owner = getpid();
+    if (w->niceness)
+        setpriority(PRIO_PGRP, (id_t)w->pid, getpriority(PRIO_PROCESS, 0) + w->niceness);
+    return JIT_OK;
+}
+
+static jit_status start(worker *w) {
+    text path = {0};
+    jit_status status = worker_locate(w->program, &path);
+    if (status == JIT_OK)
+        status = start_program(w, path.data);
+    text_free(&path);
+    return status;
+}
+
+// Ends the process if it is ours, and gives its wait status: zero if the host has reaped it.
+static int finish(worker *w) {
+    int status = 0;
+    siginfo_t ignored;
+    // Only a child that is not yet reaped is sure to still own its number.
+    if (w->owner == getpid() &&
+        waitid(P_PID, (id_t)w->pid, &ignored, WEXITED | WNOHANG | WNOWAIT) == 0) {
+        kill(-w->pid, SIGKILL);
+        TEMP_FAILURE_RETRY(waitpid(w->pid, &status, 0));
+    }
+    close(w->socket);
+    close(w->output);
+    w->pid = 0;
+    return status;
+}
+
+void worker_stop(worker *w) {
+    if (w->pid)
+        finish(w);
+}
+
+// An idle worker says nothing, so anything to read means that it has gone.
+static bool is_usable(const worker *w) {
+    struct pollfd watch = {.fd = w->socket, .events = POLLIN};
+    return w->owner == getpid() && poll(&watch, 1, 0) == 0;
+}
+
+// Reports a worker that gave no reply. `retired` is set if it had only left for being idle.
+static jit_status report_loss(worker *w, double time_limit, bool *retired) {
+    bool timed_out = errno == ETIMEDOUT;
+    char words[OUTPUT_SHOWN + 1] = "";
+    off_t size = lseek(w->output, 0, SEEK_END);
+    if (pread(w->output, words, OUTPUT_SHOWN, MAX(size - OUTPUT_SHOWN, 0)) < 0)
+        words[0] = '\0';
+    int status = finish(w);
+    slice said = slice_trim(slice_of(words));
+    const char *join = said.size ? ":\n" : "";
+    *retired = !timed_out && status == 0;
+    if (timed_out)
+        return fail(JIT_ERROR_COMPILE, "the compiler was stopped after %g seconds", time_limit);
+    if (WIFSIGNALED(status))
+        return fail(JIT_ERROR_COMPILE, "hipjit-worker was killed by SIG%s while compiling%s%.*s",
+                    sigabbrev_np(WTERMSIG(status)) ?: "RT", join, SLICE_ARGS(said));
+    return fail(JIT_ERROR_COMPILE, "hipjit-worker exited with status %d while compiling%s%.*s",
+                WEXITSTATUS(status), join, SLICE_ARGS(said));
+}
+
+static jit_status exchange(worker *w, text *request, compiled *result, bool *retired) {
+    if (w->pid && !is_usable(w))
+        finish(w);
+    if (!w->pid)
+        TRY(start(w));
+    double time_limit = w->time_limit > 0 ? w->time_limit : default_time_limit;
+    double deadline = clock_now() + time_limit;
+    text reply = {0};
+    bool answered = message_send(w->socket, request, deadline) &&
+                    message_receive(w->socket, &reply, MAX_WORKER_MESSAGE, deadline);
+    jit_status status =
+        answered ? job_read_reply(text_slice(&reply), result) : report_loss(w, time_limit, retired);
+    text_free(&reply);
+    return status;
+}
+
+// A compiler that runs out of room says so badly or not at all.
+static void blame_full_folder(const char *folder) {
+    struct statvfs disk;
+    if (statvfs(folder, &disk) == 0 && disk.f_blocks &&
+        disk.f_bavail * disk.f_frsize < SCRATCH_NEEDED)
+        error_set(JIT_ERROR_COMPILE,
+                  "the temporary folder %s is full, with %lu KiB free; make room or set TMPDIR\n%s",
+                  folder, disk.f_bavail * disk.f_frsize / 1024, jit_last_error());
+}
+
+jit_status worker_compile(worker *w, const compile_job *job, compiled *result) {
+    const char *temporary = environment_get("TMPDIR") ?: "/tmp";
+    char scratch[PATH_MAX];
+    unsigned long long random = 0;
+    getentropy(&random, sizeof random);
+    snprintf(scratch, sizeof scratch, "%s/hipjit-%016llx", temporary, random);
+
+    compile_job placed = *job;
+    placed.scratch = scratch;
+    text request = {0};
+    job_write(&placed, &request);
+    bool retired = false;
+    jit_status status = request.failed ? fail_memory() : exchange(w, &request, result, &retired);
+    if (retired)
+        status = exchange(w, &request, result, &retired);
+    if (status == JIT_ERROR_COMPILE)
+        blame_full_folder(temporary);
+    if (status != JIT_OK)
+        folder_remove(scratch);
+    text_free(&request);
+    return status;
+}

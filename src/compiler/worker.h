@@ -1,0 +1,26 @@
+// The host's side of a hipjit-worker process. Compilers crash, exit and hang, so they never run in
+// the caller's own process.
+#pragma once
+
+#include "compiler/job.h"
+
+#include <sys/types.h>
+
+// Zeroed but for the first three fields, it is ready: the process starts when it is first needed,
+// and again after it has ended. One thread at a time may use it. After a fork, the child gets a
+// process of its own.
+typedef struct {
+    const char *program; // NULL for the one that came with this library
+    double time_limit;   // seconds for one job; zero for the default
+    int niceness;
+
+    pid_t pid, owner;
+    int socket, output;
+} worker;
+
+// The job's `scratch` is chosen here.
+jit_status worker_compile(worker *w, const compile_job *job, compiled *result);
+void worker_stop(worker *w);
+
+// Appends the path of the worker that would be started.
+jit_status worker_locate(const char *program, text *path);

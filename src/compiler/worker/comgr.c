@@ -1,0 +1,44 @@
+#include "base/library.h"
+#include "compiler/worker/compilers.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <string.h>
+
+#define TRIPLE "amdgcn-amd-amdhsa--"
+
+typedef struct {
+    uint64_t handle;
+} comgr_metadata;
+
+jit_status check_amd_target(void *comgr, const target *t) {
+    int (*get_count)(size_t *), (*get_name)(size_t, const char **);
+    int (*get_metadata)(const char *, comgr_metadata *), (*destroy_metadata)(comgr_metadata);
+    size_t count = 0;
+    if (!LIBRARY_BIND(comgr, "amd_comgr_get_isa_count", get_count) ||
+        !LIBRARY_BIND(comgr, "amd_comgr_get_isa_name", get_name) ||
+        !LIBRARY_BIND(comgr, "amd_comgr_get_isa_metadata", get_metadata) ||
+        !LIBRARY_BIND(comgr, "amd_comgr_destroy_metadata", destroy_metadata) ||
+        get_count(&count) != 0)
+        return fail(JIT_ERROR_COMPILE, "%s cannot list its targets", library_path(comgr));
+
+    // This also refuses a feature, such as xnack, that the processor lacks.
+    char isa[sizeof TRIPLE + sizeof t->name];
+    snprintf(isa, sizeof isa, TRIPLE "%s", t->name);
+    comgr_metadata metadata;
+    if (get_metadata(isa, &metadata) == 0) {
+        destroy_metadata(metadata);
+        return JIT_OK;
+    }
+
+    text known = {0};
+    for (size_t i = 0; i < count; i++) {
+        const char *name = NULL;
+        if (get_name(i, &name) == 0 && !strstr(name, "generic"))
+            text_format(&known, " %s", name + strlen(TRIPLE));
+    }
+    error_set(JIT_ERROR_COMPILE, "unknown target '%s'%s; this hipRTC knows:%s", t->name,
+              strchr(t->name, ':') ? ", or a feature that it lacks" : "", text_string(&known));
+    text_free(&known);
+    return JIT_ERROR_COMPILE;
+}
