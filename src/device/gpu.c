@@ -1,0 +1,185 @@
+#include "device/gpu.h"
+
+#include "base/lock.h"
+#include "build_config.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+const library_search gpu_searches[BACKEND_CPU] = {
+    [BACKEND_HIP] = {"the HIP runtime",
+                     "libamdhip64.so.7 libamdhip64.so.6 libamdhip64.so.5 libamdhip64.so",
+                     "ROCM_PATH", ROCM_ROOTS, "install ROCm, or set ROCM_PATH to it"},
+    [BACKEND_CUDA] = {"the CUDA driver", "libcuda.so.1", "", "", "install NVIDIA's driver"},
+};
+
+static gpu_runtime *runtime_of(const device *d) {
+    return d->target.backend == BACKEND_HIP ? &hip_runtime : &cuda_runtime;
+}
+
+jit_status gpu_report(const gpu_runtime *runtime, gpu_result result, const char *doing) {
+    return fail(JIT_ERROR_DEVICE, "%s failed to %s: %s (error %d)",
+                gpu_searches[runtime->kind].title, doing, runtime->describe_error(result), result);
+}
+
+jit_status gpu_bind(void *library, const char *name, void **function) {
+    *function = dlsym(library, name);
+    return *function ? JIT_OK : fail(JIT_ERROR_DEVICE, "%s lacks %s", library_path(library), name);
+}
+
+// The program's own copy comes first: its pointers and streams mean nothing to another.
+static jit_status open_library(gpu_runtime *runtime) {
+    const library_search *search = &gpu_searches[runtime->kind];
+    void *library = library_loaded(search);
+    if (!library) {
+        text candidates = {0};
+        library_candidates(search, &candidates);
+        library = library_open(text_slice(&candidates), JIT_ERROR_DEVICE);
+        text_free(&candidates);
+    }
+    if (!library)
+        return fail(JIT_ERROR_DEVICE, "cannot load %s; %s. Tried:%s", search->title, search->advice,
+                    jit_last_error());
+    bool hip = runtime->kind == BACKEND_HIP;
+#define BIND(field, hip_name, cuda_name, parameters)                                               \
+    TRY(gpu_bind(library, hip ? #hip_name : #cuda_name, (void **)&runtime->field));
+    GPU_SYMBOLS(BIND)
+#undef BIND
+    TRY(runtime->bind_own(library));
+    runtime->path = library_path(library);
+    return JIT_OK;
+}
+
+static const char *likely_cause(backend_kind kind) {
+    if (kind == BACKEND_CUDA)
+        return access("/dev/nvidiactl", F_OK) == 0
+                   ? "check CUDA_VISIBLE_DEVICES, and that the driver is loaded"
+                   : "/dev/nvidiactl is missing: load the driver, or give the container --gpus";
+    if (access("/dev/kfd", R_OK | W_OK) == 0)
+        return "check HIP_VISIBLE_DEVICES and ROCR_VISIBLE_DEVICES, and that this ROCm supports "
+               "the card";
+    return errno == ENOENT
+               ? "/dev/kfd is missing: load the amdgpu driver, or give the container "
+                 "--device /dev/kfd --device /dev/dri"
+               : "/dev/kfd may not be opened: join the group that owns it, usually render";
+}
+
+static jit_status open_runtime(gpu_runtime *runtime) {
+    if (!runtime->path)
+        TRY(open_library(runtime));
+    int count = 0;
+    gpu_result result = runtime->init(0);
+    result = result ? result : runtime->device_count(&count);
+    if (result || count <= 0)
+        return fail(JIT_ERROR_DEVICE, "%s finds no device (%s); %s", runtime->path,
+                    result ? runtime->describe_error(result) : "none is visible",
+                    likely_cause(runtime->kind));
+    runtime->device_total = count;
+    return JIT_OK;
+}
+
+jit_status gpu_count(gpu_runtime *runtime, int *devices) {
+    jit_status status = JIT_OK;
+    if (!runtime->device_total) {
+        lock_take(LOCK_DEVICES);
+        status = runtime->device_total ? JIT_OK : open_runtime(runtime);
+        lock_drop(LOCK_DEVICES);
+    }
+    *devices = runtime->device_total;
+    return status;
+}
+
+jit_status gpu_check_ordinal(gpu_runtime *runtime, int ordinal) {
+    int count = 0;
+    TRY(gpu_count(runtime, &count));
+    if (ordinal < count)
+        return JIT_OK;
+    return fail(JIT_ERROR_DEVICE, "there is no device %s:%d; the last is %s:%d",
+                backend_names[runtime->kind], ordinal, backend_names[runtime->kind], count - 1);
+}
+
+const device *gpu_known_device(gpu_runtime *runtime, int ordinal, void *cuda_context) {
+    const device *d = runtime->devices;
+    while (d && (cuda_context ? d->cuda_context != cuda_context : d->ordinal != ordinal))
+        d = d->next;
+    return d;
+}
+
+static jit_status describe(gpu_runtime *runtime, device *d) {
+    int units = 0;
+    TRY(gpu_check(runtime, runtime->device_name(d->name, sizeof d->name - 1, d->ordinal),
+                  "name a device"));
+    TRY(gpu_check(runtime, runtime->attribute(&units, runtime->units_attribute, d->ordinal),
+                  "describe a device"));
+    d->units = (unsigned)MAX(units, 1);
+    return runtime->describe_target(d);
+}
+
+jit_status gpu_add_device(gpu_runtime *runtime, int ordinal, void *cuda_context,
+                          const device **added) {
+    device *d = malloc(sizeof *d);
+    if (!d)
+        return fail_memory();
+    *d = (device){
+        .backend = backends[runtime->kind], .ordinal = ordinal, .cuda_context = cuda_context};
+    lock_take(LOCK_DEVICES);
+    *added = gpu_known_device(runtime, ordinal, cuda_context);
+    jit_status status = *added ? JIT_OK : describe(runtime, d);
+    bool keep = status == JIT_OK && !*added;
+    if (keep) {
+        d->next = runtime->devices;
+        *added = d;
+        runtime->devices = d;
+    }
+    lock_drop(LOCK_DEVICES);
+    if (!keep)
+        free(d);
+    return status;
+}
+
+jit_status gpu_alloc(const device *d, size_t bytes, void **memory) {
+    return gpu_check(runtime_of(d), runtime_of(d)->alloc(memory, bytes), "allocate memory");
+}
+
+jit_status gpu_release(const device *d, void *memory) {
+    return gpu_check(runtime_of(d), runtime_of(d)->release(memory), "free memory");
+}
+
+jit_status gpu_sync(const device *d, void *stream) {
+    return gpu_check(runtime_of(d), runtime_of(d)->sync(stream), "finish a stream's work");
+}
+
+bool gpu_is_capturing(const device *d, void *stream) {
+    // The default stream answers with an error while a stream that it would wait for is captured.
+    enum { ERROR_CAPTURE_IMPLICIT = 906 };
+    gpu_capture_status status = 0;
+    return runtime_of(d)->is_capturing(stream, &status) == ERROR_CAPTURE_IMPLICIT || status != 0;
+}
+
+jit_status gpu_load(const device *d, slice code, void **module) {
+    return gpu_check(runtime_of(d), runtime_of(d)->load(module, code.data), "load a module");
+}
+
+void gpu_unload(const device *d, void *module) {
+    runtime_of(d)->unload(module);
+}
+
+jit_status gpu_find_function(const device *d, void *module, const char *name, unsigned shared_bytes,
+                             void **function) {
+    (void)shared_bytes;
+    if (gpu_check(runtime_of(d), runtime_of(d)->function(function, module, name), "find it") ==
+        JIT_OK)
+        return JIT_OK;
+    return fail(JIT_ERROR_DEVICE, "no kernel named '%s' in the module: %s", name, jit_last_error());
+}
+
+jit_status gpu_launch(const device *d, const device_launch *l) {
+    const gpu_runtime *runtime = runtime_of(d);
+    return gpu_check(runtime,
+                     runtime->launch(l->function, l->grid[0], l->grid[1], l->grid[2], l->block[0],
+                                     l->block[1], l->block[2], l->shared_bytes, l->stream,
+                                     l->arguments, NULL),
+                     "launch a kernel");
+}

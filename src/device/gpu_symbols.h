@@ -1,0 +1,54 @@
+// The functions of the HIP runtime and the CUDA driver. Each returns gpu_result, zero for success.
+// The includer defines the gpu_* types, so that a test can check this list against real headers.
+#pragma once
+
+// X(field, HIP's name, CUDA's name, parameters): the same call under two names
+#define GPU_SYMBOLS(X)                                                                             \
+    X(init, hipInit, cuInit, (unsigned))                                                           \
+    X(device_count, hipGetDeviceCount, cuDeviceGetCount, (int *))                                  \
+    X(device_name, hipDeviceGetName, cuDeviceGetName, (char *, int, int))                          \
+    X(attribute, hipDeviceGetAttribute, cuDeviceGetAttribute, (int *, gpu_attribute, int))         \
+    X(alloc, hipMalloc, cuMemAlloc_v2, (void **, size_t))                                          \
+    X(release, hipFree, cuMemFree_v2, (void *))                                                    \
+    X(sync, hipStreamSynchronize, cuStreamSynchronize, (gpu_stream))                               \
+    X(is_capturing, hipStreamIsCapturing, cuStreamIsCapturing, (gpu_stream, gpu_capture_status *)) \
+    X(load, hipModuleLoadData, cuModuleLoadData, (gpu_module *, const void *))                     \
+    X(unload, hipModuleUnload, cuModuleUnload, (gpu_module))                                       \
+    X(function, hipModuleGetFunction, cuModuleGetFunction,                                         \
+      (gpu_function *, gpu_module, const char *))                                                  \
+    X(launch, hipModuleLaunchKernel, cuLaunchKernel,                                               \
+      (gpu_function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,         \
+       gpu_stream, void **, void **))
+
+// X(result, name, parameters): where they differ
+#define HIP_SYMBOLS(X)                                                                             \
+    X(const char *, hipGetErrorString, (gpu_result))                                               \
+    X(gpu_result, hipGetDevice, (int *))                                                           \
+    X(gpu_result, hipSetDevice, (int))                                                             \
+    X(gpu_result, hipGetDeviceProperties, (gpu_properties *, int))                                 \
+    X(gpu_result, hipMemcpy, (void *, const void *, size_t, gpu_copy_kind))
+
+#define CUDA_SYMBOLS(X)                                                                            \
+    X(gpu_result, cuGetErrorString, (gpu_result, const char **))                                   \
+    X(gpu_result, cuCtxGetCurrent, (void **))                                                      \
+    X(gpu_result, cuCtxSetCurrent, (void *))                                                       \
+    X(gpu_result, cuCtxGetDevice, (int *))                                                         \
+    X(gpu_result, cuDevicePrimaryCtxRetain, (void **, int))                                        \
+    X(gpu_result, cuFuncSetAttribute, (gpu_function, int, int))                                    \
+    X(gpu_result, cuMemcpy, (void *, const void *, size_t))
+
+enum {
+    HIP_COPY_DEFAULT = 4,
+    HIP_ATTRIBUTE_UNITS = 63,
+    // Where gcnArchName is in the properties: ROCm 6 has both layouts, under two names.
+    HIP_OLD_PROPERTIES_SIZE = 792,
+    HIP_OLD_ARCH_OFFSET = 396,
+    HIP_R0600_PROPERTIES_SIZE = 1472,
+    HIP_R0600_ARCH_OFFSET = 1160,
+    HIP_ARCH_SIZE = 256,
+
+    CUDA_ATTRIBUTE_UNITS = 16,
+    CUDA_ATTRIBUTE_MAJOR = 75,
+    CUDA_ATTRIBUTE_MINOR = 76,
+    CUDA_FUNCTION_SHARED_LIMIT = 8,
+};

@@ -1,0 +1,80 @@
+#include "device/gpu.h"
+
+#include <dlfcn.h>
+#include <stdalign.h>
+#include <string.h>
+
+HIP_SYMBOLS(GPU_DECLARE)
+static size_t arch_offset;
+
+static jit_status bind_own(void *library) {
+    HIP_SYMBOLS(GPU_BIND)
+    void *versioned = dlsym(library, "hipGetDevicePropertiesR0600");
+    if (versioned)
+        *(void **)&hipGetDeviceProperties = versioned;
+    arch_offset = versioned ? HIP_R0600_ARCH_OFFSET : HIP_OLD_ARCH_OFFSET;
+    return JIT_OK;
+}
+
+static const char *describe_error(gpu_result result) {
+    return hipGetErrorString(result);
+}
+
+// The major and minor numbers would not do: gfx906 and gfx908 share theirs.
+static jit_status describe_target(device *d) {
+    alignas(max_align_t) char properties[2 * HIP_R0600_PROPERTIES_SIZE] = {0};
+    TRY(gpu_check(&hip_runtime, hipGetDeviceProperties(properties, d->ordinal),
+                  "describe a device"));
+    const char *arch = properties + arch_offset;
+    if (target_parse((slice){arch, strnlen(arch, HIP_ARCH_SIZE)}, &d->target) == JIT_OK &&
+        d->target.backend == BACKEND_HIP)
+        return JIT_OK;
+    return fail(JIT_ERROR_DEVICE, "hip:%d reports the unknown target '%.60s'", d->ordinal, arch);
+}
+
+gpu_runtime hip_runtime = {.kind = BACKEND_HIP,
+                           .bind_own = bind_own,
+                           .describe_error = describe_error,
+                           .describe_target = describe_target,
+                           .units_attribute = HIP_ATTRIBUTE_UNITS};
+
+static jit_status count(int *devices) {
+    return gpu_count(&hip_runtime, devices);
+}
+
+static jit_status device_at(int ordinal, const device **d) {
+    *d = gpu_known_device(&hip_runtime, ordinal, NULL);
+    return *d ? JIT_OK : gpu_add_device(&hip_runtime, ordinal, NULL, d);
+}
+
+static jit_status enter(int ordinal, device_visit *visit) {
+    int current = 0;
+    *visit = (device_visit){0};
+    TRY(gpu_check_ordinal(&hip_runtime, ordinal));
+    TRY(gpu_check(&hip_runtime, hipGetDevice(&current), "name the current device"));
+    TRY(device_at(current, &visit->device));
+    if (ordinal < 0 || ordinal == current)
+        return JIT_OK;
+    const device *previous = visit->device;
+    TRY(device_at(ordinal, &visit->device));
+    TRY(gpu_check(&hip_runtime, hipSetDevice(ordinal), "change device"));
+    visit->previous = previous;
+    return JIT_OK;
+}
+
+static void leave(const device_visit *visit) {
+    hipSetDevice(visit->previous->ordinal);
+}
+
+// A copy between device buffers may return before it is done.
+static jit_status copy(const device *d, void *to, const void *from, size_t bytes) {
+    TRY(gpu_check(&hip_runtime, hipMemcpy(to, from, bytes, HIP_COPY_DEFAULT), "copy memory"));
+    return gpu_sync(d, NULL);
+}
+
+const backend hip_backend = {.count = count,
+                             .enter = enter,
+                             .leave = leave,
+                             .copy = copy,
+                             .function = gpu_find_function,
+                             GPU_BACKEND_CALLS};

@@ -1,0 +1,81 @@
+#include "jit/context.h"
+
+#include "base/lock.h"
+#include "jit/kernel.h"
+#include "jit/load.h"
+
+#include <stdlib.h>
+
+const char *jit_version(void) {
+    return HIPJIT_VERSION;
+}
+
+static jit_status set_up(jit_context *c, const jit_options *options) {
+    TRY(settings_load(&c->settings, options, &c->fixed));
+    TRY(supply_init(&c->supply, &c->settings, &c->fixed));
+    c->worker.program = c->settings.named.worker;
+    if (c->settings.named.device) {
+        TRY(device_choice_parse(c->settings.named.device, &c->device));
+        c->has_device = true;
+    }
+    return JIT_OK;
+}
+
+jit_context *jit_context_create(const jit_options *options) {
+    jit_context *c = calloc(1, sizeof *c);
+    if ((c ? set_up(c, options) : fail_memory()) == JIT_OK)
+        return c;
+    jit_context_destroy(c);
+    return NULL;
+}
+
+void jit_context_destroy(jit_context *c) {
+    if (!c)
+        return;
+    worker_stop(&c->worker);
+    unload_all(c);
+    kernels_free(c);
+    arena_free(&c->fixed);
+    free(c);
+}
+
+jit_status context_resolve(jit_context **context) {
+    static _Atomic(jit_context *) default_context;
+    if (*context || (*context = default_context))
+        return JIT_OK;
+    jit_context *created = jit_context_create(NULL);
+    if (!created)
+        return jit_last_status();
+    if (atomic_compare_exchange_strong(&default_context, context, created))
+        *context = created;
+    else
+        jit_context_destroy(created);
+    return JIT_OK;
+}
+
+static jit_status choose_device(jit_context *c) {
+    lock_take(LOCK_LOAD);
+    jit_status status = c->has_device ? JIT_OK : device_detect("", &c->device);
+    c->has_device = status == JIT_OK;
+    lock_drop(LOCK_LOAD);
+    return status;
+}
+
+jit_status context_enter(jit_context *c, device_visit *visit) {
+    if (!c->has_device)
+        TRY(choose_device(c));
+    return backends[c->device.backend]->enter(c->device.ordinal, visit);
+}
+
+uint64_t jit_count(jit_context *context, jit_counter counter) {
+    bool valid = (unsigned)counter < COUNTER_COUNT && context_resolve(&context) == JIT_OK;
+    return valid ? context->counters[counter] : 0;
+}
+
+const char *jit_target(jit_context *context) {
+    device_visit visit;
+    if (context_resolve(&context) != JIT_OK || context_enter(context, &visit) != JIT_OK)
+        return NULL;
+    device_leave(&visit);
+    return visit.device->target.name;
+}

@@ -1,0 +1,53 @@
+// jit_apply and jit_launch.
+#include "jit/load.h"
+#include "jit/scalars.h"
+
+static jit_status launch_on(jit_kernel *k, const device *d, const layout *l,
+                            const uint64_t *scalars, void *stream) {
+    placement *p = NULL;
+    TRY(load_placement(k, d, &p));
+    variant_id variant = plan_variant(p, l);
+    jit_status status = load_variant(k, p, variant, stream);
+    // A table only saves time, so the launch goes on without one: for now if the stream is being
+    // captured, and for good if it could not be had.
+    if (status != JIT_OK && variant == VARIANT_TABLE) {
+        if (status != JIT_ERROR_ARGUMENT)
+            p->table_from = INT64_MAX;
+        variant = VARIANT_DENSE;
+        status = load_variant(k, p, variant, stream);
+    }
+    return status ? status : plan_launch(p, variant, l, scalars, stream);
+}
+
+static jit_status launch(jit_kernel *k, const layout *l, const uint64_t *scalars, void *stream) {
+    if (l->count == 0)
+        return JIT_OK;
+    device_visit visit;
+    TRY(context_enter(k->context, &visit));
+    jit_status status = launch_on(k, visit.device, l, scalars, stream);
+    device_leave(&visit);
+    return status;
+}
+
+jit_status jit_apply(jit_kernel *kernel, void *output, const void *input, size_t count,
+                     void *stream) {
+    if (!kernel)
+        return fail(JIT_ERROR_ARGUMENT, "the kernel is NULL");
+    layout l;
+    TRY(layout_of_array(kernel->program, output, input, count, &l));
+    TRY(scalars_pack(kernel->program, NULL, 0, NULL));
+    return launch(kernel, &l, NULL, stream);
+}
+
+jit_status jit_launch(jit_kernel *kernel, const jit_call *call) {
+    if (!kernel || !call)
+        return fail(JIT_ERROR_ARGUMENT, "the %s is NULL", kernel ? "call" : "kernel");
+    if (call->version != 0)
+        return fail(JIT_ERROR_ARGUMENT, "jit_call version %u is newer than this library",
+                    call->version);
+    layout l;
+    uint64_t scalars[JIT_MAX_SCALARS];
+    TRY(layout_of_call(kernel->program, call, &l));
+    TRY(scalars_pack(kernel->program, call->scalars, call->scalar_count, scalars));
+    return launch(kernel, &l, scalars, call->stream);
+}

@@ -1,0 +1,149 @@
+#include "jit/load.h"
+
+#include "base/lock.h"
+#include "jit/module.h"
+
+#include <stdlib.h>
+
+static placement *find_placement(const jit_kernel *k, const device *d) {
+    placement *p = k->placements;
+    while (p && p->device != d)
+        p = p->next;
+    return p;
+}
+
+static placement *add_placement(jit_kernel *k, const device *d) {
+    placement *p = arena_alloc(&k->context->loaded, sizeof *p);
+    if (!p)
+        return NULL;
+    p->program = k->program;
+    p->device = d;
+    for (variant_id variant = 0; variant < VARIANT_COUNT; variant++)
+        p->geometry[variant] = geometry_of(k->program, &d->target, variant);
+    p->table_from = k->context->settings.use_tables ? plan_table_threshold(p) : INT64_MAX;
+    p->next = k->placements;
+    k->placements = p;
+    return p;
+}
+
+jit_status load_placement(jit_kernel *k, const device *d, placement **p) {
+    if ((*p = find_placement(k, d)))
+        return JIT_OK;
+    lock_take(LOCK_LOAD);
+    *p = find_placement(k, d) ?: add_placement(k, d);
+    lock_drop(LOCK_LOAD);
+    return *p ? JIT_OK : fail_memory();
+}
+
+// Runs the dense variant over every possible input. The inputs lie just after the results.
+static jit_status compute_table(const placement *p, char *memory, size_t result_bytes) {
+    const device *d = p->device;
+    unsigned entries = p->geometry[VARIANT_TABLE].table_entries;
+    uint16_t *inputs = malloc(entries * sizeof *inputs);
+    if (!inputs)
+        return fail_memory();
+    for (unsigned i = 0; i < entries; i++)
+        inputs[i] = (uint16_t)i;
+    jit_status status =
+        d->backend->copy(d, memory + result_bytes, inputs, entries * sizeof *inputs);
+    free(inputs);
+    TRY(status);
+    layout l;
+    TRY(layout_of_array(p->program, memory, memory + result_bytes, entries, &l));
+    TRY(plan_launch(p, VARIANT_DENSE, &l, NULL, NULL));
+    return d->backend->sync(d, NULL);
+}
+
+static jit_status fill_table(placement *p) {
+    const device *d = p->device;
+    size_t entries = p->geometry[VARIANT_TABLE].table_entries;
+    size_t result_bytes = entries * types[p->program->outputs[0].dtype].size;
+    void *memory = NULL;
+    TRY(d->backend->alloc(d, result_bytes + entries * sizeof(uint16_t), &memory));
+    jit_status status = compute_table(p, memory, result_bytes);
+    if (status == JIT_OK)
+        p->table = memory;
+    else
+        d->backend->release(d, memory);
+    return status;
+}
+
+static jit_status load_function(jit_kernel *k, placement *p, variant_id variant) {
+    if (p->functions[variant])
+        return JIT_OK;
+    code_request request = kernel_request(k, variant, &p->device->target);
+    void *function = NULL;
+    TRY(module_function(k->context, p->device, &request, variant_entry(k->program, variant).name,
+                        plan_shared_limit(p, variant), &function));
+    if (variant == VARIANT_TABLE && plan_keeps_table(p))
+        TRY(fill_table(p));
+    p->functions[variant] = function;
+    return JIT_OK;
+}
+
+jit_status load_variant(jit_kernel *k, placement *p, variant_id variant, void *stream) {
+    if (p->functions[variant])
+        return JIT_OK;
+    if (p->device->backend->is_capturing(p->device, stream)) {
+        code_request request = kernel_request(k, variant, &p->device->target);
+        return fail(
+            JIT_ERROR_ARGUMENT,
+            "%s is not loaded, and cannot be while the stream is captured; call jit_prepare "
+            "before the capture",
+            request_title_of(&request).text);
+    }
+    lock_take(LOCK_LOAD);
+    jit_status status = variant == VARIANT_TABLE ? load_function(k, p, VARIANT_DENSE) : JIT_OK;
+    if (status == JIT_OK)
+        status = load_function(k, p, variant);
+    lock_drop(LOCK_LOAD);
+    return status;
+}
+
+// Loads the first `count` variants. A table only saves time, so one that is not stored where
+// compiling is forbidden is done without.
+static jit_status load_variants(jit_kernel *k, const device *d, variant_id count) {
+    placement *p = NULL;
+    TRY(load_placement(k, d, &p));
+    for (variant_id variant = 0; variant < count; variant++) {
+        if (variant == VARIANT_TABLE && p->table_from == INT64_MAX)
+            continue;
+        jit_status status = load_variant(k, p, variant, NULL);
+        if (variant == VARIANT_TABLE && status == JIT_ERROR_NOT_CACHED)
+            p->table_from = INT64_MAX;
+        else
+            TRY(status);
+    }
+    return JIT_OK;
+}
+
+static jit_status load_on_current_device(jit_kernel *k, variant_id count) {
+    device_visit visit;
+    TRY(context_enter(k->context, &visit));
+    jit_status status = load_variants(k, visit.device, count);
+    device_leave(&visit);
+    return status;
+}
+
+jit_status load_dense(jit_kernel *k) {
+    return load_on_current_device(k, VARIANT_DENSE + 1);
+}
+
+jit_status jit_prepare(jit_kernel *kernel) {
+    if (!kernel)
+        return fail(JIT_ERROR_ARGUMENT, "the kernel is NULL");
+    return load_on_current_device(kernel, VARIANT_COUNT);
+}
+
+void unload_all(jit_context *c) {
+    for (const jit_kernel *k = c->kernels; k; k = k->next)
+        for (const placement *p = k->placements; p; p = p->next) {
+            device_visit visit;
+            if (p->table && p->device->backend->enter(p->device->ordinal, &visit) == JIT_OK) {
+                p->device->backend->release(p->device, p->table);
+                device_leave(&visit);
+            }
+        }
+    modules_unload(c);
+    arena_free(&c->loaded);
+}

@@ -1,0 +1,54 @@
+#include "jit/module.h"
+
+#include "base/hash.h"
+#include "jit/fetch.h"
+
+typedef struct {
+    digest contents;
+    const device *device;
+    text code; // the HIP runtime keeps a pointer to it
+    void *handle;
+} loaded_module;
+
+// Takes the code, and empties the buffer, if the module is new.
+static jit_status load_once(jit_context *c, const device *d, text *code, loaded_module **module) {
+    digest contents = digest_of(text_slice(code));
+    *module = map_get(&c->modules, slice_of(contents.hex), (uintptr_t)d);
+    if (*module)
+        return JIT_OK;
+    loaded_module *m = *module = arena_alloc(&c->loaded, sizeof *m);
+    if (!m)
+        return fail_memory();
+    *m = (loaded_module){contents, d, *code, NULL};
+    TRY(d->backend->load(d, text_slice(code), &m->handle));
+    if (!map_put(&c->modules, &c->loaded, slice_of(m->contents.hex), (uintptr_t)d, m)) {
+        d->backend->unload(d, m->handle);
+        return fail_memory();
+    }
+    *code = (text){0};
+    return JIT_OK;
+}
+
+jit_status module_function(jit_context *c, const device *d, const code_request *request,
+                           const char *name, unsigned shared_bytes, void **function) {
+    text code = {0};
+    loaded_module *module = NULL;
+    jit_status status = fetch_code(c, request, &code);
+    if (status == JIT_OK)
+        status = load_once(c, d, &code, &module);
+    text_free(&code);
+    return status ? status : d->backend->function(d, module->handle, name, shared_bytes, function);
+}
+
+void modules_unload(jit_context *c) {
+    for (size_t i = 0; i < c->modules.capacity; i++) {
+        loaded_module *m = c->modules.slots[i].value;
+        device_visit visit;
+        if (m && m->device->backend->enter(m->device->ordinal, &visit) == JIT_OK) {
+            m->device->backend->unload(m->device, m->handle);
+            device_leave(&visit);
+        }
+        if (m)
+            text_free(&m->code);
+    }
+}

@@ -1,0 +1,10 @@
+// Code, loaded on a device. The caller holds LOCK_LOAD, and is visiting the device.
+#pragma once
+
+#include "jit/context.h"
+
+// Fetches the request's module, loads it unless this context has already, and finds a function.
+jit_status module_function(jit_context *c, const device *d, const code_request *request,
+                           const char *name, unsigned shared_bytes, void **function);
+// This one visits each device itself.
+void modules_unload(jit_context *c);

@@ -1,0 +1,141 @@
+#include "jit/plan.h"
+
+#include "jit/walk.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+// Kernels count in 32 bits, and HIP wants fewer than 2^32 lanes in a grid. A launch this large
+// lasts long enough to hide the next one's start.
+static const int64_t max_launch_elements = (int64_t)1 << 30;
+
+enum {
+    TABLE_COPY_COST = 10, // instructions' worth of time to bring one entry into shared memory
+    SHORTEST_TILE_SIDE = 16,
+    SHORTEST_RAGGED_ROW = 4, // in vectors: in shorter rows, most lanes would hold only part of one
+};
+
+bool plan_keeps_table(const placement *p) {
+    return p->geometry[VARIANT_TABLE].table_entries > 256 && p->program->scalar_count == 0;
+}
+
+// Each unit fills its own table before it saves anything.
+int64_t plan_table_threshold(const placement *p) {
+    table_costs costs = table_costs_of(p->program, &p->device->target);
+    if (!table_can_pay(costs))
+        return INT64_MAX;
+    int64_t entries = p->geometry[VARIANT_TABLE].table_entries;
+    int64_t filling =
+        entries * p->device->units * (plan_keeps_table(p) ? TABLE_COPY_COST : costs.maths);
+    return MAX(filling / (costs.maths - costs.moving), MAX(2 * entries, 1 << 16));
+}
+
+unsigned plan_shared_limit(const placement *p, variant_id variant) {
+    if (variant == VARIANT_TABLE)
+        return p->geometry[variant].table_entries * types[p->program->outputs[0].dtype].size;
+    return variant == VARIANT_TILE ? MAX_TILE_BYTES : 0;
+}
+
+static bool inner_strides_are(const layout *l, int64_t least_for_inputs) {
+    for (unsigned i = 0; i < l->operands; i++)
+        if (l->stride[0][i] > 1 || l->stride[0][i] < (i < l->first_output ? least_for_inputs : 1))
+            return false;
+    return true;
+}
+
+bool plan_allows(const placement *p, const layout *l, variant_id variant) {
+    switch (variant) {
+    case VARIANT_TABLE:
+        return p->geometry[variant].table_entries && plan_allows(p, l, VARIANT_DENSE);
+    case VARIANT_DENSE:
+        return l->rank == 1 && inner_strides_are(l, 1);
+    case VARIANT_ROWS:
+        return inner_strides_are(l, 0);
+    case VARIANT_TILE:
+        return walk_tile_axis(l) != 0;
+    default:
+        return true;
+    }
+}
+
+variant_id plan_variant(const placement *p, const layout *l) {
+    if (plan_allows(p, l, VARIANT_DENSE))
+        return l->count >= p->table_from ? VARIANT_TABLE : VARIANT_DENSE;
+    int64_t row = l->extent[0], width = p->geometry[VARIANT_ROWS].width;
+    if (plan_allows(p, l, VARIANT_ROWS))
+        return row % width == 0 || row >= SHORTEST_RAGGED_ROW * width ? VARIANT_ROWS
+                                                                      : VARIANT_STRIDED;
+    unsigned across = walk_tile_axis(l);
+    return across && MIN(row, l->extent[across]) >= SHORTEST_TILE_SIDE ? VARIANT_TILE
+                                                                       : VARIANT_STRIDED;
+}
+
+// Returns the number of blocks.
+static unsigned plan_dense(const placement *p, variant_id variant, const layout *l,
+                           dense_shape *shape) {
+    const geometry *g = &p->geometry[variant];
+    unsigned count = (unsigned)l->count, output = l->first_output;
+    unsigned to_aligned = (unsigned)(-(uintptr_t)l->data[output] >> __builtin_ctz(l->size[output]));
+    shape->head = MIN(to_aligned & (g->width - 1), count);
+    shape->vectors = (count - shape->head) / g->width;
+    shape->edges = count - shape->vectors * g->width;
+    shape->table = p->table;
+    if (variant == VARIANT_DENSE)
+        return shape->blocks = howmany(shape->vectors + shape->edges, g->lanes);
+    // A block pays for its table, so unless that is tiny there is just one block for each unit.
+    unsigned rounds = MAX(howmany(shape->vectors, g->lanes * g->passes), 1);
+    bool cheap = g->table_entries <= g->lanes;
+    return shape->blocks = cheap ? rounds : MIN(rounds, p->device->units);
+}
+
+static jit_status launch_once(const placement *p, variant_id variant, const layout *l,
+                              const uint64_t *scalars, void *stream) {
+    enum { MOST_WORDS = JIT_MAX_TENSORS + JIT_MAX_SCALARS + MAX_WALK_WORDS };
+    uint64_t words[MOST_WORDS];
+    size_t scalar_count = p->program->scalar_count;
+    for (unsigned i = 0; i < l->operands; i++)
+        words[i] = (uintptr_t)l->data[i];
+    words[l->operands] = 0;
+    for (size_t i = 0; i < scalar_count; i++)
+        words[l->operands + i] = scalars[i];
+    uint64_t *shape = words + l->operands + MAX(scalar_count, 1);
+
+    const geometry *g = &p->geometry[variant];
+    device_launch launch = {.function = p->functions[variant],
+                            .grid = {1, 1, 1},
+                            .block = {g->lanes, 1, 1},
+                            .arguments = (void *[]){words},
+                            .stream = stream,
+                            .elements = (uint64_t)l->count};
+    if (variant == VARIANT_DENSE || variant == VARIANT_TABLE) {
+        dense_shape dense;
+        launch.grid[0] = plan_dense(p, variant, l, &dense);
+        launch.shared_bytes = plan_shared_limit(p, variant);
+        memcpy(shape, &dense, sizeof dense);
+    } else {
+        walk_plan(variant, g, p->device->target.backend, l, shape, &launch);
+    }
+    return p->device->backend->launch(p->device, &launch);
+}
+
+jit_status plan_launch(const placement *p, variant_id variant, const layout *l,
+                       const uint64_t *scalars, void *stream) {
+    if (l->count <= max_launch_elements)
+        return launch_once(p, variant, l, scalars, stream);
+    unsigned longest = 0;
+    for (unsigned d = 1; d < l->rank; d++)
+        longest = l->extent[d] >= l->extent[longest] ? d : longest;
+    // Cutting at a round number keeps the second half aligned as the first is.
+    int64_t extent = l->extent[longest],
+            first = extent / 2 >= 256 ? roundup(extent / 2, 256) : extent / 2;
+
+    layout half = *l;
+    half.extent[longest] = first;
+    half.count = l->count / extent * first;
+    TRY(plan_launch(p, variant, &half, scalars, stream));
+    half.extent[longest] = extent - first;
+    half.count = l->count - half.count;
+    for (unsigned i = 0; i < l->operands; i++)
+        half.data[i] += first * l->stride[longest][i] * l->size[i];
+    return plan_launch(p, variant, &half, scalars, stream);
+}

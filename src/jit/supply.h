@@ -1,0 +1,38 @@
+// Where code comes from when it is not in memory: storage, or else a compiler. It needs no device,
+// and any number of threads may use one supply, each with its own worker.
+#pragma once
+
+#include "cache/cache.h"
+#include "compiler/worker.h"
+#include "templates/variant.h"
+
+// One variant of one kernel for one target. It borrows everything that it points to.
+typedef struct {
+    slice text;             // as the user wrote it
+    jit_dtype dtype;        // JIT_NO_DTYPE unless the text is a bare expression
+    const program *program; // the text, parsed
+    variant_id variant;
+    const target *target;
+} code_request;
+
+typedef struct {
+    const settings *settings;
+    cache cache;
+} supply;
+
+jit_status supply_init(supply *s, const settings *settings, arena *a);
+
+// Appends a stored module that holds the kernel, and says where it was.
+bool supply_find(const supply *s, const code_request *request, text *code, jit_counter *found_in);
+// Compiles requests for one target into one module, stores it, and appends it to `code`.
+jit_status supply_compile(const supply *s, worker *w, const code_request *requests, size_t count,
+                          text *code);
+// The error for a request that nothing stored serves, when compiling is forbidden.
+jit_status supply_refuse(const supply *s, const code_request *request);
+
+// Such as "f16 'x*x' (dense, gfx942)", for messages.
+typedef struct {
+    char text[320];
+} request_title;
+
+request_title request_title_of(const code_request *request);
