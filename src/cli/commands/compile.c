@@ -1,0 +1,89 @@
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/lock.h"
+#include "cli/kernel_option.h"
+#include "jit/fetch.h"
+#include "jit/kernel.h"
+#include "templates/emit.h"
+
+#include <stdio.h>
+#include <string.h>
+
+typedef struct {
+    jit_context *context;
+    text spelling, result;
+} compilation;
+
+static jit_status choose_target(jit_context *context, const char *named, target *t) {
+    named = named ? named : jit_target(context);
+    return named ? target_parse(slice_of(named), t) : jit_last_status();
+}
+
+static jit_status fetch(compilation *c, const code_request *request) {
+    double start = clock_now();
+    lock_take(LOCK_LOAD);
+    jit_status status = fetch_code(c->context, request, &c->result);
+    lock_drop(LOCK_LOAD);
+    TRY(status);
+    jit_counter source = 0;
+    while (source < JIT_COMPILES && !jit_count(c->context, source))
+        source++;
+    fprintf(stderr, "%s: %s in %.2f ms, %zu bytes, entry %s\n", request_title_of(request).text,
+            fetch_outcomes[source], (clock_now() - start) * 1e3, c->result.size,
+            variant_entry(request->program, request->variant).name);
+    return JIT_OK;
+}
+
+static jit_status compile(const arguments *args, compilation *c) {
+    const char *emit = arguments_get(args, "--emit"), *path = arguments_get(args, "-o");
+    bool source = emit && strcmp(emit, "source") == 0;
+    if (emit && !source && strcmp(emit, "code") != 0)
+        return fail(JIT_ERROR_ARGUMENT, "--emit takes code or source, not '%s'", emit);
+    variant_id variant = VARIANT_DENSE;
+    TRY(variant_named(slice_of(arguments_get(args, "--variant") ?: "dense"), &variant));
+    jit_dtype dtype = JIT_NO_DTYPE;
+    TRY(kernel_option_read(args, JIT_F32, &c->spelling, &dtype));
+    if (!(c->context = jit_context_create(NULL)))
+        return jit_last_status();
+    jit_kernel *k = NULL;
+    TRY(kernel_intern(c->context, text_slice(&c->spelling), dtype, &k));
+    target t;
+    TRY(choose_target(c->context, arguments_get(args, "--arch"), &t));
+
+    code_request request = kernel_request(k, variant, &t);
+    TRY(source ? emit_module(&(kernel_variant){k->program, variant}, 1, &t, &c->result)
+               : fetch(c, &request));
+    slice result = text_slice(&c->result);
+    if (path && strcmp(path, "-") != 0)
+        return file_replace(path, &result, 1);
+    if (emit || path)
+        fwrite(result.data, 1, result.size, stdout);
+    return JIT_OK;
+}
+
+static jit_status compile_and_free(const arguments *args) {
+    compilation c = {0};
+    jit_status status = compile(args, &c);
+    text_free(&c.spelling);
+    text_free(&c.result);
+    jit_context_destroy(c.context);
+    return status;
+}
+
+const command compile_command = {
+    .name = "compile",
+    .operands = "KERNEL",
+    .summary = "Compile a kernel into the cache, or show its code or source",
+    .least_operands = 1,
+    .most_operands = 1,
+    .options =
+        (const command_option[]){
+            KERNEL_OPTIONS,
+            {"--arch", "A", "the target, such as gfx942 or sm_90 (default: the device's)"},
+            {"--variant", "V", "dense (default), rows, tile, strided or table"},
+            {"--emit", "code|source", "write this to stdout, or to the file of -o"},
+            {"-o", "FILE", "where to write it; by itself it means --emit code"},
+            {0},
+        },
+    .run = compile_and_free,
+};

@@ -1,0 +1,155 @@
+#include "base/files.h"
+#include "cli/command.h"
+#include "compiler/toolchain.h"
+#include "device/gpu.h"
+#include "jit/context.h"
+#include "templates/emit.h"
+
+#include <stdio.h>
+#include <string.h>
+
+// Lines after the first line up under it.
+static void report(const char *label, const char *state, slice detail) {
+    printf("  %-14s %-8s", label, state);
+    slice line;
+    for (int indent = 1; slice_next(&detail, '\n', &line); indent = 26)
+        printf("%*s%.*s\n", indent, "", SLICE_ARGS(line));
+}
+
+static bool report_status(const char *label, jit_status status, const char *success) {
+    report(label, status ? "missing" : "ok",
+           slice_of(status || !success ? jit_last_error() : success));
+    return status == JIT_OK;
+}
+
+// The folders, once each, and then the names that are left to the system's loader.
+static void report_places(slice places) {
+    text summary = {0};
+    slice previous = {0};
+    for (slice line; slice_next(&places, '\n', &line);) {
+        const char *slash = memrchr(line.data, '/', line.size);
+        slice place =
+            slash ? (slice){line.data, (size_t)(slash - line.data)} : slice_of("the loader's path");
+        if (!slices_equal(place, previous))
+            text_format(&summary, "%s%.*s", summary.size ? ", " : "looked in ", SLICE_ARGS(place));
+        previous = place;
+    }
+    report("", "", text_slice(&summary));
+    text_free(&summary);
+}
+
+// Compiles a real kernel, past the cache. The stamp names the compiler's files.
+static jit_status try_compiler(jit_context *c, const target *t, compiled *result) {
+    program *p = program_parse(slice_of("sin(x)"), JIT_F16, NULL);
+    text source = {0}, compiler = {0};
+    jit_status status =
+        p ? emit_module(&(kernel_variant){p, VARIANT_DENSE}, 1, t, &source) : jit_last_status();
+    toolchain_locate(&c->settings, t->backend, &compiler);
+    if (status == JIT_OK) {
+        compile_job job = {.target = *t, .compiler = text_string(&compiler), .source = source.data};
+        toolchain_set_options(&job);
+        status = worker_compile(&c->worker, &job, result);
+    }
+    text_free(&source);
+    text_free(&compiler);
+    program_free(p);
+    return status;
+}
+
+static bool report_compiler(jit_context *c, const target *t) {
+    compiled result = {0};
+    text found = {0}, places = {0};
+    jit_status status = try_compiler(c, t, &result);
+    const char *path = strchr(text_string(&result.stamp), '\t');
+    if (path)
+        text_format(&found, "%.*s compiles for %s", (int)strcspn(path + 1, "\n"), path + 1,
+                    t->name);
+    report_status(toolchain_searches[t->backend].title, status, text_string(&found));
+    toolchain_places(&c->settings, t->backend, &places);
+    report_places(text_slice(&places));
+    text_free(&found);
+    text_free(&places);
+    compiled_free(&result);
+    return status == JIT_OK;
+}
+
+static void report_device(backend_kind kind, int ordinal, target *first) {
+    char label[24], detail[400] = "";
+    snprintf(label, sizeof label, kind == BACKEND_CPU ? "%s" : "%s:%d", backend_names[kind],
+             ordinal);
+    device_visit visit;
+    jit_status status = backends[kind]->enter(ordinal, &visit);
+    if (status == JIT_OK) {
+        const device *d = visit.device;
+        snprintf(detail, sizeof detail, "%s, %s, %u units", d->name, d->target.name, d->units);
+        if (ordinal == 0)
+            *first = d->target;
+        device_leave(&visit);
+    }
+    report_status(label, status, detail);
+}
+
+// Replaces the target with that of the first device, if there is one.
+static void report_backend(backend_kind kind, target *first) {
+    int count = 0;
+    jit_status status = backends[kind]->count(&count);
+    if (kind != BACKEND_CPU) {
+        const gpu_runtime *runtime = kind == BACKEND_HIP ? &hip_runtime : &cuda_runtime;
+        report_status(kind == BACKEND_HIP ? "HIP runtime" : "CUDA driver",
+                      runtime->path ? JIT_OK : status, runtime->path);
+        text places = {0};
+        library_places(&gpu_searches[kind], &places);
+        report_places(text_slice(&places));
+        text_free(&places);
+        if (runtime->path && status)
+            report(backend_names[kind], "none", slice_of(jit_last_error()));
+    }
+    for (int ordinal = 0; ordinal < count; ordinal++)
+        report_device(kind, ordinal, first);
+}
+
+static jit_status examine(jit_context *c) {
+    printf("hipjit %s\n\nRuntimes and devices\n", jit_version());
+    target targets[BACKEND_COUNT];
+    static const char *const usual[BACKEND_COUNT] = {"gfx90a", "sm_80", "cpu"};
+    for (backend_kind kind = 0; kind < BACKEND_COUNT; kind++) {
+        TRY(target_parse(slice_of(usual[kind]), &targets[kind]));
+        report_backend(kind, &targets[kind]);
+    }
+    const char *chosen = jit_target(c);
+    report_status("in use", chosen ? JIT_OK : jit_last_status(), chosen);
+
+    puts("\nCompilers");
+    text worker = {0};
+    jit_status status = worker_locate(c->settings.named.worker, &worker);
+    report_status("worker", status, text_string(&worker));
+    text_free(&worker);
+    bool compiles[BACKEND_COUNT];
+    for (backend_kind kind = 0; kind < BACKEND_COUNT; kind++)
+        compiles[kind] = report_compiler(c, &targets[kind]);
+
+    puts("\nStorage");
+    report_status("cache", cache_check(&c->supply.cache), c->supply.cache.file);
+
+    target in_use;
+    if (!chosen || target_parse(slice_of(chosen), &in_use) != JIT_OK)
+        return fail(JIT_ERROR_DEVICE, "no device can be used: see above");
+    if (!compiles[in_use.backend] && c->settings.may_compile)
+        return fail(JIT_ERROR_COMPILE, "nothing can compile for %s: see above", chosen);
+    return JIT_OK;
+}
+
+static jit_status doctor(const arguments *args) {
+    (void)args;
+    jit_context *c = jit_context_create(NULL);
+    jit_status status = c ? examine(c) : jit_last_status();
+    jit_context_destroy(c);
+    return status;
+}
+
+const command doctor_command = {
+    .name = "doctor",
+    .operands = "",
+    .summary = "Say what was found, where, and what to do about what was not",
+    .run = doctor,
+};

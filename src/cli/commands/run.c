@@ -1,0 +1,130 @@
+#include "cli/kernel_option.h"
+#include "cli/npy.h"
+#include "cli/operands.h"
+#include "jit/kernel.h"
+
+#include <string.h>
+
+typedef struct {
+    jit_context *context;
+    jit_kernel *kernel;
+    text spelling;
+    run_operands operands;
+    array outputs[JIT_MAX_TENSORS];
+    jit_tensor tensors[JIT_MAX_TENSORS]; // on the device: the inputs, then the outputs
+    int64_t strides[JIT_MAX_TENSORS][MAX_GIVEN_RANK];
+} run;
+
+static jit_status place(run *r, size_t operand, const array *a) {
+    jit_tensor *t = &r->tensors[operand];
+    *t = (jit_tensor){jit_alloc_in(r->context, a->count * a->element_size), a->dtype, a->rank,
+                      a->shape, NULL};
+    if (a->first_index_fastest && a->count) {
+        t->strides = r->strides[operand];
+        for (int axis = 0; axis < a->rank; axis++)
+            r->strides[operand][axis] = axis ? t->strides[axis - 1] * a->shape[axis - 1] : 1;
+    }
+    return t->data ? JIT_OK : jit_last_status();
+}
+
+static jit_status compute(run *r) {
+    const jit_signature *s = jit_signature_of(r->kernel);
+    for (size_t i = 0; i < s->input_count; i++) {
+        const array *a = &r->operands.inputs[i];
+        TRY(place(r, i, a));
+        TRY(jit_copy_in(r->context, r->tensors[i].data, a->data, a->count * a->element_size));
+    }
+    for (size_t i = 0; i < s->output_count; i++) {
+        r->outputs[i].dtype = s->outputs[i].dtype;
+        TRY(operands_shape(&r->operands, &r->outputs[i]));
+        TRY(array_allocate(&r->outputs[i]));
+        TRY(place(r, s->input_count + i, &r->outputs[i]));
+    }
+    const jit_tensor *results = r->tensors + s->input_count;
+    TRY(jit_launch(r->kernel, &(jit_call){.inputs = r->tensors,
+                                          .input_count = s->input_count,
+                                          .outputs = results,
+                                          .output_count = s->output_count,
+                                          .scalars = r->operands.scalars,
+                                          .scalar_count = s->scalar_count}));
+    for (size_t i = 0; i < s->output_count; i++)
+        TRY(jit_copy_in(r->context, r->outputs[i].data, results[i].data,
+                        r->outputs[i].count * r->outputs[i].element_size));
+    return JIT_OK;
+}
+
+static jit_status report(run *r, array *output, const char *path) {
+    if (!path) {
+        array_print(output);
+        return JIT_OK;
+    }
+    if (!npy_has_type(output->dtype) && !r->operands.raw_bits)
+        TRY(array_convert(output, JIT_F32));
+    return npy_write(path, output);
+}
+
+static jit_status open_context(const arguments *args, run *r) {
+    const char *device = arguments_get(args, "--device");
+    if (device && arguments_get(args, "--daemon"))
+        return fail(JIT_ERROR_ARGUMENT,
+                    "--daemon runs on the daemon's own device, so it takes no --device");
+    r->context = jit_context_create(
+        &(jit_options){.device = arguments_get(args, "--daemon") ? "daemon" : device});
+    return r->context ? JIT_OK : jit_last_status();
+}
+
+static jit_status run_kernel(const arguments *args, run *r) {
+    TRY(operands_read_files(args, &r->operands));
+    jit_dtype dtype = JIT_NO_DTYPE;
+    TRY(kernel_option_read(args, r->operands.inputs[0].dtype ?: JIT_F32, &r->spelling, &dtype));
+    TRY(open_context(args, r));
+    TRY(kernel_intern(r->context, text_slice(&r->spelling), dtype, &r->kernel));
+    const program *p = r->kernel->program;
+    TRY(operands_complete(args, p, &r->operands));
+    size_t files = arguments_count(args, "-o");
+    if (files && files != p->output_count)
+        return fail(JIT_ERROR_ARGUMENT,
+                    "the kernel has %zu output%s, so it needs as many -o, not %zu", p->output_count,
+                    p->output_count == 1 ? "" : "s", files);
+
+    TRY(compute(r));
+    for (size_t i = 0; i < p->output_count; i++)
+        TRY(report(r, &r->outputs[i], arguments_nth(args, "-o", i)));
+    return JIT_OK;
+}
+
+static jit_status run_and_free(const arguments *args) {
+    static run r;
+    jit_status status = run_kernel(args, &r);
+    if (status != JIT_OK)
+        return status; // freeing on a failed device would replace the error
+    for (size_t i = 0; i < JIT_MAX_TENSORS; i++) {
+        jit_free_in(r.context, r.tensors[i].data);
+        array_free(&r.outputs[i]);
+    }
+    operands_free(&r.operands);
+    text_free(&r.spelling);
+    jit_context_destroy(r.context);
+    return JIT_OK;
+}
+
+const command run_command = {
+    .name = "run",
+    .operands = "KERNEL [IN.npy]...",
+    .summary = "Run a kernel on numbers or on .npy files",
+    .least_operands = 1,
+    .most_operands = JIT_MAX_TENSORS,
+    .options =
+        (const command_option[]){
+            KERNEL_OPTIONS,
+            {"--values", "1,2,3", "one input's elements; repeat it for each input", true},
+            {"--set", "NAME=V", "a scalar's value", true},
+            {"--grad", "V", "the incoming gradient (default 1)"},
+            {"--device", "D", "hip[:N], cuda[:N] or cpu"},
+            {"--daemon", NULL, "run in the daemon"},
+            {"-o", "OUT.npy", "write an output here, not to stdout; repeat it for each output",
+             true},
+            {0},
+        },
+    .run = run_and_free,
+};
