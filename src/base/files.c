@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -55,7 +56,7 @@ static bool write_pieces(const char *path, int flags, const slice *pieces, size_
     return file >= 0 && close(file) == 0 && written;
 }
 
-jit_status file_replace(const char *path, const slice *pieces, size_t count) {
+static jit_status replace(const char *path, int flags, const slice *pieces, size_t count) {
     struct stat old;
     bool exists = stat(path, &old) == 0;
     if (exists && !S_ISREG(old.st_mode))
@@ -68,12 +69,33 @@ jit_status file_replace(const char *path, const slice *pieces, size_t count) {
     unsigned suffix = 0;
     getentropy(&suffix, sizeof suffix);
     snprintf(draft, sizeof draft, "%s.%08x", place, suffix);
-    if (write_pieces(draft, O_CREAT | O_EXCL, pieces, count) &&
+    if (write_pieces(draft, O_CREAT | O_EXCL | flags, pieces, count) &&
         (!exists || chmod(draft, old.st_mode & ACCESSPERMS) == 0) && rename(draft, place) == 0)
         return JIT_OK;
     error_set(JIT_ERROR_SYSTEM, "cannot write %s: %m", path);
     unlink(draft);
     return JIT_ERROR_SYSTEM;
+}
+
+jit_status file_replace(const char *path, const slice *pieces, size_t count) {
+    return replace(path, 0, pieces, count);
+}
+
+jit_status file_replace_durably(const char *path, slice contents) {
+    return replace(path, O_DSYNC, &contents, 1);
+}
+
+jit_status file_check_replaceable(const char *path) {
+    struct stat old;
+    bool in_place = stat(path, &old) == 0 && !S_ISREG(old.st_mode);
+    if (!*path || (in_place && S_ISDIR(old.st_mode)))
+        return fail(JIT_ERROR_ARGUMENT, "cannot write '%s': a file's name is needed", path);
+    char place[PATH_MAX];
+    if (!realpath(path, place))
+        snprintf(place, sizeof place, "%s", path);
+    if (access(in_place ? path : dirname(place), W_OK) != 0)
+        return fail(JIT_ERROR_SYSTEM, "cannot write %s: %m", path);
+    return JIT_OK;
 }
 
 jit_status folder_create(const char *path) {
@@ -99,6 +121,13 @@ static int remove_entry(const char *path, const struct stat *about, int kind, st
 
 void folder_remove(const char *path) {
     nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+}
+
+void path_add_absolute(text *out, slice path) {
+    char here[PATH_MAX];
+    if (path.size && path.data[0] != '/' && getcwd(here, sizeof here))
+        text_format(out, "%s/", here);
+    text_append(out, path.data, path.size);
 }
 
 jit_status path_check_trusted(const char *path) {

@@ -1,5 +1,7 @@
 #include "base/settings.h"
 
+#include "base/text.h"
+
 #include <sched.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -40,17 +42,42 @@ static jit_status load_switch(bool *on, const char *value, const char *variable,
                 no);
 }
 
+// K, KB and KiB are all 1,024 bytes.
+static jit_status load_size(int64_t *bytes, const char *value, const char *variable) {
+    static const char *const units[] = {"B", "K, KB, KiB", "M, MB, MiB", "G, GB, GiB",
+                                        "T, TB, TiB"};
+    if (!value)
+        return JIT_OK;
+    const char *unit = NULL;
+    double size = real_parse(value, &unit);
+    bool bare = !slice_trim(slice_of(unit)).size;
+    for (size_t i = 0; unit != value && size >= 0 && size < 0x1p62 && i < COUNT_OF(units); i++) {
+        if (bare || is_one_of(unit, units[i])) {
+            *bytes = (int64_t)size;
+            return JIT_OK;
+        }
+        size *= 1024;
+    }
+    return fail(JIT_ERROR_ARGUMENT, "%s is '%s', but must be a size such as 500M or 2.5G", variable,
+                value);
+}
+
+jit_status check_struct_version(const char *name, unsigned version) {
+    if (version == 0)
+        return JIT_OK;
+    return fail(JIT_ERROR_ARGUMENT, "%s version %u is newer than this library", name, version);
+}
+
 jit_status settings_load(settings *s, const jit_options *options, arena *a) {
-    if (options && options->version != 0)
-        return fail(JIT_ERROR_ARGUMENT, "jit_options version %u is newer than this library",
-                    options->version);
-    *s = (settings){.may_compile = true, .use_tables = true};
+    TRY(check_struct_version("jit_options", options ? options->version : 0));
+    *s = (settings){.may_compile = true, .use_tables = true, .cache_limit = 1 << 30};
     if (options)
         s->named = *options;
 #define LOAD(field, variable) TRY(load_string(&s->named.field, variable, a));
     SETTINGS(LOAD)
 #undef LOAD
     s->log = s->named.log && !is_one_of(s->named.log, "0, off, no, false");
+    TRY(load_size(&s->cache_limit, s->named.cache_limit, "HIPJIT_CACHE_LIMIT"));
     TRY(load_switch(&s->may_compile, s->named.compile, "HIPJIT_COMPILE", "auto", "never"));
     return load_switch(&s->use_tables, s->named.tables, "HIPJIT_TABLES", "auto", "never");
 }

@@ -23,10 +23,14 @@
 typedef struct {
     jit_options named; // an empty value counts as none
     bool may_compile, use_tables, log;
+    int64_t cache_limit; // in bytes
 } settings;
 
 // `options` may be NULL. The strings are copied to the arena.
 jit_status settings_load(settings *s, const jit_options *options, arena *a);
+
+// Refuses a public struct that a newer header laid out.
+jit_status check_struct_version(const char *name, unsigned version);
 
 // A variable's value; NULL if it is unset or empty, or the program is set-user-ID.
 const char *environment_get(const char *name);

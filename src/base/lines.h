@@ -1,0 +1,11 @@
+// Text as editors save it.
+#pragma once
+
+#include "base/common.h"
+
+slice without_byte_order_mark(slice contents);
+// Takes the next line, blank or not, off the front of `rest`. It may end in LF, CRLF, CR or
+// nothing.
+bool slice_next_line(slice *rest, slice *line);
+// Leaves ASCII on one line: a control character becomes a space, and any other byte a '?'.
+void make_printable(char *string);
