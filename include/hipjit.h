@@ -212,6 +212,69 @@ JIT_API jit_status jit_apply(jit_kernel *kernel, void *output, const void *input
 /* For any kernel. Inputs broadcast to the outputs' shape, as in NumPy. */
 JIT_API jit_status jit_launch(jit_kernel *kernel, const jit_call *call);
 
+/* ---- Your own HIP source, on the GPU back ends: docs/source.md ---- */
+
+typedef struct jit_function jit_function;
+
+typedef struct jit_header {
+    const char *name, *text; /* the name is the one that #include gives */
+} jit_header;
+
+/* Nothing is read from disk: whatever the source includes is passed in `headers`. */
+typedef struct jit_source_code {
+    unsigned version; /* of this struct, and of the headers it points to */
+    const char *text;
+    const char *entry;          /* the name of an extern "C" __global__ function */
+    const char *const *options; /* the compiler's, such as "-DTILE=64" */
+    size_t option_count;
+    const jit_header *headers;
+    size_t header_count;
+} jit_source_code;
+
+/* Loads it on the current device. Like a kernel, it belongs to its context and is never freed. */
+JIT_API jit_function *jit_source(const jit_source_code *code);
+JIT_API jit_function *jit_source_in(jit_context *context, const jit_source_code *code);
+
+typedef struct jit_source_call {
+    unsigned version;
+    unsigned grid[3], block[3]; /* 1 where not used; a grid[0] of zero launches nothing */
+    unsigned shared_bytes;      /* dynamic shared memory for each block */
+    void **arguments;           /* a pointer to the value of each of the entry's parameters */
+    void *stream;
+} jit_source_call;
+
+JIT_API jit_status jit_source_launch(jit_function *function, const jit_source_call *call);
+
+/* ---- Compiling ahead of time: docs/deployment.md ---- */
+
+typedef struct jit_progress {
+    const char *targets;           /* comma-separated */
+    size_t kernels;                /* in the manifest, each type apart */
+    size_t total, found, compiled; /* variants over all targets; `found` were stored already */
+    size_t left_out;               /* HIP sources, for CPU targets */
+} jit_progress;
+
+/* Only `manifest` is needed. The callbacks come from any thread, one at a time, and what they are
+ * given lasts until they return. */
+typedef struct jit_prewarm_options {
+    unsigned version;
+    const char *manifest; /* its path */
+    const char *targets;  /* such as "gfx942,gfx1100"; NULL for those of this machine's devices */
+    const char *pack;     /* the file to write; NULL to fill the cache */
+    /* If set, nothing is compiled. It is JIT_ERROR_NOT_CACHED unless every variant is in `pack`, or
+     * with none in the context's packs, or with none of those in its cache. */
+    int check;
+    unsigned jobs; /* compilers to run at once; zero for one on each core */
+    void (*progress)(const jit_progress *progress, void *user);
+    /* Is told of each bad line and missing kernel. Without it, the last error has the first few. */
+    void (*problem)(const char *message, void *user);
+    void *user;
+} jit_prewarm_options;
+
+/* Compiles every variant of each kernel in the manifest. With named targets it needs no device. */
+JIT_API jit_status jit_prewarm(const jit_prewarm_options *options);
+JIT_API jit_status jit_prewarm_in(jit_context *context, const jit_prewarm_options *options);
+
 /* ---- Device memory, for programs that include no vendor header ---- */
 
 JIT_API void *jit_alloc(size_t bytes);

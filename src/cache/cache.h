@@ -9,15 +9,18 @@
 typedef struct {
     const settings *settings;
     const char *folder, *file; // NULL if there is no place for a cache
+    double *blocked_at;        // when a wait for another process last ran out; under LOCK_STORE
 } cache;
 
 // Touches no file. The strings are put in the arena.
 jit_status cache_init(cache *c, const settings *s, arena *a);
 
-// Appends the module that holds this kernel, if it is stored whole and its compiler is unchanged.
+// Appends a module that holds this kernel, if it is stored whole and its compiler is unchanged.
 bool cache_find(const cache *c, const cache_key *key, text *code);
-// Stores one module under each of its kernels' keys.
-void cache_store(const cache *c, const cache_key *keys, size_t count, slice code, slice stamp);
+// The same for the module that holds just these kernels, in this order.
+bool cache_find_module(const cache *c, const cache_key *keys, size_t count, text *code);
+// Replaces whatever damage is in the way, and evicts what no longer fits.
+jit_status cache_store(const cache *c, const keyed_module *module);
 
 // Whether modules can be stored, with the cause if not.
 jit_status cache_check(const cache *c);

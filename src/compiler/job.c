@@ -18,6 +18,7 @@ void job_write(const compile_job *job, text *message) {
     message_put_string(message, job->compiler);
     message_put_string(message, job->scratch);
     message_put_string(message, job->source);
+    message_put_string(message, job->user_entry ?: "");
     put_strings(message, job->options, job->option_count);
     put_strings(message, job->hints, job->hint_count);
     message_put_u32(message, (uint32_t)job->header_count);
@@ -51,6 +52,8 @@ jit_status job_read(slice message, arena *a, compile_job *job) {
     job->compiler = message_get_string(&reader);
     job->scratch = message_get_string(&reader);
     job->source = message_get_string(&reader);
+    const char *entry = message_get_string(&reader);
+    job->user_entry = *entry ? entry : NULL;
     job->options = get_strings(&reader, a, &job->option_count);
     job->hints = get_strings(&reader, a, &job->hint_count);
     named_header *headers = get_room(&reader, a, sizeof *headers, &job->header_count);

@@ -5,7 +5,7 @@
 #include "base/message.h"
 #include "base/target.h"
 
-enum { WORKER_PROTOCOL = 1, MAX_WORKER_MESSAGE = 256 << 20 };
+enum { WORKER_PROTOCOL = 2, MAX_WORKER_MESSAGE = 256 << 20 };
 
 typedef struct {
     const char *name, *text;
@@ -23,6 +23,8 @@ typedef struct {
     size_t hint_count;
     const named_header *headers;
     size_t header_count;
+    // Set only for a user's source, which must define this kernel and may read no file on disk.
+    const char *user_entry;
 } compile_job;
 
 // A zeroed one is empty.

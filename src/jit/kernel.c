@@ -50,6 +50,10 @@ jit_status kernel_intern(jit_context *c, slice spelling, jit_dtype dtype, jit_ke
     program *parsed = program_parse(spelling, dtype, NULL);
     if (!parsed)
         return jit_last_status();
+    if (record_kernel(&c->supply.recorder, spelling, dtype) != JIT_OK) {
+        program_free(parsed);
+        return jit_last_status();
+    }
     text meaning = {0};
     write_meaning(&meaning, parsed);
     lock_take(LOCK_KERNELS);
@@ -64,6 +68,7 @@ void kernels_free(jit_context *c) {
     for (jit_kernel *k = c->kernels; k; k = k->next)
         program_free(k->program);
     arena_free(&c->interned);
+    recorder_free(&c->supply.recorder);
 }
 
 static jit_kernel *request(jit_context *c, const char *spelling, jit_dtype dtype) {

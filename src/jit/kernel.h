@@ -21,7 +21,7 @@ struct jit_kernel {
     jit_kernel *next;
 };
 
-// Parses and interns, but loads nothing. The type is JIT_NO_DTYPE for a definition.
+// Parses, records and interns, but loads nothing. The type is JIT_NO_DTYPE for a definition.
 jit_status kernel_intern(jit_context *c, slice text, jit_dtype dtype, jit_kernel **kernel);
 void kernels_free(jit_context *c);
 

@@ -29,15 +29,23 @@ static jit_status load_once(jit_context *c, const device *d, text *code, loaded_
     return JIT_OK;
 }
 
-jit_status module_function(jit_context *c, const device *d, const code_request *request,
-                           const char *name, unsigned shared_bytes, void **function) {
+jit_status module_load(jit_context *c, const device *d, const code_request *request,
+                       void **handle) {
     text code = {0};
     loaded_module *module = NULL;
     jit_status status = fetch_code(c, request, &code);
     if (status == JIT_OK)
         status = load_once(c, d, &code, &module);
     text_free(&code);
-    return status ? status : d->backend->function(d, module->handle, name, shared_bytes, function);
+    *handle = status ? NULL : module->handle;
+    return status;
+}
+
+jit_status module_function(jit_context *c, const device *d, const code_request *request,
+                           const char *name, unsigned shared_bytes, void **function) {
+    void *module = NULL;
+    TRY(module_load(c, d, request, &module));
+    return d->backend->function(d, module, name, shared_bytes, function);
 }
 
 void modules_unload(jit_context *c) {

@@ -1,110 +1,201 @@
 #include "jit/supply.h"
 
-#include "base/hash.h"
+#include "base/files.h"
+#include "base/lines.h"
+#include "cache/pack.h"
 #include "compiler/toolchain.h"
+#include "jit/source_job.h"
+#include "jit/user_source.h"
 #include "templates/emit.h"
 
 #include <stdio.h>
-#include <stdlib.h>
+#include <string.h>
+
+static jit_status list_packs(supply *s, slice paths, arena *a) {
+    slice piece;
+    size_t most = 0;
+    for (slice rest = paths; slice_next(&rest, ':', &piece);)
+        most++;
+    s->packs = arena_alloc(a, most * sizeof *s->packs);
+    text path = {.failed = !s->packs};
+    for (s->pack_count = 0; !path.failed && slice_next(&paths, ':', &piece); s->pack_count++) {
+        text_truncate(&path, 0);
+        path_add_absolute(&path, piece);
+        path.failed |= !(s->packs[s->pack_count] = arena_copy(a, text_slice(&path)));
+    }
+    jit_status status = text_status(&path);
+    text_free(&path);
+    return status;
+}
 
 jit_status supply_init(supply *s, const settings *settings, arena *a) {
     s->settings = settings;
+    TRY(recorder_init(&s->recorder, settings, a));
+    TRY(list_packs(s, slice_of(settings->named.packs ?: ""), a));
     return cache_init(&s->cache, settings, a);
 }
 
-request_title request_title_of(const code_request *request) {
+// Such as "f16 'x*x'". It is ASCII on one line, whatever the kernel's comments hold.
+static request_title kernel_title_of(const code_request *request) {
     enum { SHOWN = 200 };
     request_title title;
-    snprintf(title.text, sizeof title.text, "%s%s'%.*s%s' (%s, %s)",
-             request->dtype ? types[request->dtype].name : "", request->dtype ? " " : "",
-             (int)MIN(request->text.size, SHOWN), request->text.data,
-             request->text.size > SHOWN ? "..." : "", variant_names[request->variant],
-             request->target->name);
+    if (request->program)
+        snprintf(title.text, sizeof title.text, "%s%s'%.*s%s'",
+                 request->dtype ? types[request->dtype].name : "", request->dtype ? " " : "",
+                 (int)MIN(request->text.size, SHOWN), request->text.data,
+                 request->text.size > SHOWN ? "..." : "");
+    else
+        snprintf(title.text, sizeof title.text, "'%.*s'", SHOWN, user_source_entry(request->text));
+    make_printable(title.text);
     return title;
 }
 
-// How code for a target would be made now.
+request_title request_title_of(const code_request *request) {
+    request_title title = kernel_title_of(request);
+    size_t size = strlen(title.text);
+    snprintf(title.text + size, sizeof title.text - size, " (%s, %s)",
+             request->program ? variant_names[request->variant] : "source", request->target->name);
+    return title;
+}
+
+cache_key request_key_of(const code_request *request) {
+    // A user's source takes its own arguments, so no change to the launch ABI touches it.
+    if (!request->program)
+        return (cache_key){request->text, "source", request->target, .abi = 0, .recipe = ""};
+    return (cache_key){slice_of(request->program->canonical), variant_names[request->variant],
+                       request->target, .abi = LAUNCH_ABI_VERSION, .recipe = ""};
+}
+
+// How a module would be made now, and the keys that the cache would have for it.
 typedef struct {
     text compiler, recipe;
-} toolchain;
+    cache_key *keys;
+    arena memory;
+} module_plan;
 
-static jit_status choose_toolchain(const supply *s, const target *t, toolchain *chosen) {
-    toolchain_locate(s->settings, t->backend, &chosen->compiler);
+static void add_generator_recipe(const target *t, text *recipe) {
     compile_job job = {.target = *t};
     toolchain_set_options(&job);
-    text_format(&chosen->recipe, "%s %s", emit_generator_hash(), text_string(&chosen->compiler));
-    for (size_t i = 0; i < job.option_count; i++)
-        text_format(&chosen->recipe, " %s", job.options[i]);
-    // This decides which libraries the compiler loads in its turn.
-    text_format(&chosen->recipe, " %s", environment_get("LD_LIBRARY_PATH") ?: "");
-    TRY(text_status(&chosen->compiler));
-    return text_status(&chosen->recipe);
+    text_add(recipe, emit_generator_hash());
+    for (size_t i = 0; i < job.option_count + job.hint_count; i++)
+        text_format(recipe, " %s",
+                    i < job.option_count ? job.options[i] : job.hints[i - job.option_count]);
 }
 
-static void toolchain_free(toolchain *t) {
-    text_free(&t->compiler);
-    text_free(&t->recipe);
+static jit_status plan_module(const supply *s, const code_request *requests, size_t count,
+                              module_plan *plan) {
+    *plan = (module_plan){0};
+    toolchain_locate(s->settings, requests->target->backend, &plan->compiler);
+    if (requests->program)
+        add_generator_recipe(requests->target, &plan->recipe);
+    else
+        source_job_recipe(requests->target->backend, &plan->recipe);
+    // The variable decides which libraries the compiler loads in its turn.
+    text_format(&plan->recipe, " %s %s", text_string(&plan->compiler),
+                environment_get("LD_LIBRARY_PATH") ?: "");
+    plan->keys = arena_alloc(&plan->memory, count * sizeof *plan->keys);
+    if (!plan->keys || plan->compiler.failed || plan->recipe.failed)
+        return fail_memory();
+    for (size_t i = 0; i < count; i++) {
+        plan->keys[i] = request_key_of(&requests[i]);
+        plan->keys[i].recipe = text_string(&plan->recipe);
+        plan->keys[i].title =
+            arena_copy(&plan->memory, slice_of(kernel_title_of(&requests[i]).text));
+    }
+    return JIT_OK;
 }
 
-static cache_key key_of(const code_request *request, const toolchain *t) {
-    return (cache_key){.kernel = slice_of(request->program->canonical),
-                       .variant = variant_names[request->variant],
-                       .target = request->target,
-                       .abi = LAUNCH_ABI_VERSION,
-                       .recipe = text_slice(&t->recipe)};
+static void module_plan_free(module_plan *plan) {
+    text_free(&plan->compiler);
+    text_free(&plan->recipe);
+    arena_free(&plan->memory);
 }
 
 bool supply_find(const supply *s, const code_request *request, text *code, jit_counter *found_in) {
-    toolchain t = {0};
-    bool found = choose_toolchain(s, request->target, &t) == JIT_OK;
-    cache_key key = key_of(request, &t);
-    found = found && cache_find(&s->cache, &key, code);
+    cache_key key = request_key_of(request);
+    *found_in = JIT_PACK_HITS;
+    for (size_t i = 0; i < s->pack_count; i++) {
+        if (pack_find(s->packs[i], &key, code) == JIT_OK)
+            return true;
+        settings_log(s->settings, "pack miss: %s", jit_last_error());
+    }
     *found_in = JIT_CACHE_HITS;
-    toolchain_free(&t);
+    module_plan plan;
+    bool found =
+        plan_module(s, request, 1, &plan) == JIT_OK && cache_find(&s->cache, plan.keys, code);
+    module_plan_free(&plan);
     return found;
 }
 
-jit_status supply_refuse(const supply *s, const code_request *request) {
-    (void)s;
-    return fail(JIT_ERROR_NOT_CACHED, "%s is not stored, and HIPJIT_COMPILE is never",
-                request_title_of(request).text);
+bool supply_find_module(const supply *s, const code_request *requests, size_t count, text *code) {
+    module_plan plan;
+    bool found = plan_module(s, requests, count, &plan) == JIT_OK &&
+                 cache_find_module(&s->cache, plan.keys, count, code);
+    module_plan_free(&plan);
+    return found;
 }
 
-static jit_status compile_module(worker *w, const toolchain *t, const kernel_variant *kernels,
-                                 size_t count, const target *target, compiled *result) {
+void supply_explain_packs(const supply *s, const code_request *request, text *reasons) {
+    cache_key key = request_key_of(request);
+    for (size_t i = 0; i < s->pack_count; i++)
+        if (pack_find(s->packs[i], &key, NULL) != JIT_OK)
+            text_format(reasons, "\n  pack %s", jit_last_error());
+}
+
+jit_status supply_refuse(const supply *s, const code_request *request) {
+    text reasons = {0};
+    supply_explain_packs(s, request, &reasons);
+    error_set(JIT_ERROR_NOT_CACHED, "%s is not stored, and HIPJIT_COMPILE is never%s",
+              request_title_of(request).text,
+              s->pack_count ? text_string(&reasons) : "; HIPJIT_PACKS names no pack");
+    text_free(&reasons);
+    return JIT_ERROR_NOT_CACHED;
+}
+
+static jit_status describe_generated(const code_request *requests, size_t count, arena *a,
+                                     text *source, compile_job *job) {
+    kernel_variant *kernels = arena_alloc(a, count * sizeof *kernels);
+    if (!kernels)
+        return fail_memory();
+    for (size_t i = 0; i < count; i++)
+        kernels[i] = (kernel_variant){requests[i].program, requests[i].variant};
+    TRY(emit_module(kernels, count, requests->target, source));
+    job->source = source->data;
+    toolchain_set_options(job);
+    return JIT_OK;
+}
+
+static jit_status compile_module(worker *w, const code_request *requests, size_t count,
+                                 module_plan *plan, compiled *result) {
+    for (size_t i = 0; count > 1 && i < count; i++)
+        if (!requests[i].program)
+            return fail(JIT_ERROR_ARGUMENT, "a user's source needs a module of its own");
     text source = {0};
-    jit_status status = emit_module(kernels, count, target, &source);
-    if (status == JIT_OK) {
-        compile_job job = {
-            .target = *target, .compiler = text_string(&t->compiler), .source = source.data};
-        toolchain_set_options(&job);
+    compile_job job = {.target = *requests->target, .compiler = text_string(&plan->compiler)};
+    jit_status status = requests->program
+                            ? describe_generated(requests, count, &plan->memory, &source, &job)
+                            : source_job_describe(requests->text, &plan->memory, &job);
+    if (status == JIT_OK)
         status = worker_compile(w, &job, result);
-    }
     text_free(&source);
     return status;
 }
 
 jit_status supply_compile(const supply *s, worker *w, const code_request *requests, size_t count,
                           text *code) {
-    kernel_variant *kernels = calloc(count, sizeof *kernels);
-    cache_key *keys = calloc(count, sizeof *keys);
-    toolchain t = {0};
+    module_plan plan;
     compiled result = {0};
-    jit_status status = kernels && keys ? choose_toolchain(s, requests->target, &t) : fail_memory();
-    for (size_t i = 0; status == JIT_OK && i < count; i++) {
-        kernels[i] = (kernel_variant){requests[i].program, requests[i].variant};
-        keys[i] = key_of(&requests[i], &t);
-    }
+    jit_status status = plan_module(s, requests, count, &plan);
     if (status == JIT_OK)
-        status = compile_module(w, &t, kernels, count, requests->target, &result);
+        status = compile_module(w, requests, count, &plan, &result);
     if (status == JIT_OK) {
-        cache_store(&s->cache, keys, count, text_slice(&result.code), text_slice(&result.stamp));
+        keyed_module m = {plan.keys, count, text_slice(&result.code), text_string(&result.stamp)};
+        if (cache_store(&s->cache, &m) != JIT_OK)
+            settings_log(s->settings, "not cached: %s", jit_last_error());
         text_append(code, result.code.data, result.code.size);
         status = text_status(code);
     }
     compiled_free(&result);
-    toolchain_free(&t);
-    free(keys);
-    free(kernels);
+    module_plan_free(&plan);
     return status;
 }

@@ -3,6 +3,7 @@
 #include "compiler/rtc_symbols.h"
 #include "compiler/toolchain.h"
 #include "compiler/worker/compilers.h"
+#include "compiler/worker/user_source.h"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -137,6 +138,18 @@ static bool learn_refusals(rtc *c, const compile_job *job, const char *log) {
     return c->refused.size > known;
 }
 
+static jit_status compile(const compile_job *job, arena *a, text *code) {
+    rtc *c = &compilers[job->target.backend];
+    text log = {0};
+    jit_status status;
+    do {
+        text_truncate(&log, 0);
+        status = attempt(c, job, a, code, &log);
+    } while (status != JIT_OK && learn_refusals(c, job, text_string(&log)));
+    text_free(&log);
+    return status;
+}
+
 jit_status compile_with_rtc(const compile_job *job, arena *a, compiled *result) {
     rtc *c = &compilers[job->target.backend];
     if (!slice_is(text_slice(&c->loaded_for), job->compiler))
@@ -144,13 +157,6 @@ jit_status compile_with_rtc(const compile_job *job, arena *a, compiled *result) 
     if (c->comgr)
         TRY(check_amd_target(c->comgr, &job->target));
     text_append(&result->stamp, c->stamp.data, c->stamp.size);
-
-    text log = {0};
-    jit_status status;
-    do {
-        text_truncate(&log, 0);
-        status = attempt(c, job, a, &result->code, &log);
-    } while (status != JIT_OK && learn_refusals(c, job, text_string(&log)));
-    text_free(&log);
-    return status;
+    return job->user_entry ? compile_user_source(job, compile, a, &result->code)
+                           : compile(job, a, &result->code);
 }

@@ -1,0 +1,124 @@
+#include "cache/cache_file.h"
+
+#include "base/clock.h"
+#include "base/files.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+// A writer holds the lock for about a millisecond, so a wait that runs out means a stopped process.
+// For a while after that, each use only tries briefly.
+enum { WAIT_MILLISECONDS = 2000, BRIEF_WAIT_MILLISECONDS = 10, BLOCKED_SECONDS = 10 };
+
+// The journal stays the default, rollback: WAL fails in read-only folders and on network
+// filesystems. Nothing is synced, since a file that a power cut damages is replaced.
+static const char writing[] = "PRAGMA synchronous = OFF; PRAGMA secure_delete = OFF;"
+                              "BEGIN IMMEDIATE";
+
+static bool is_missing(const char *path) {
+    return access(path, F_OK) != 0 && errno == ENOENT;
+}
+
+static jit_status check_place(const cache *c, cache_access access) {
+    if (access == CACHE_WRITE)
+        TRY(folder_create(c->folder));
+    if (c->settings->named.cache_dir)
+        return JIT_OK;
+    TRY(path_check_trusted(c->folder));
+    return is_missing(c->file) ? JIT_OK : path_check_trusted(c->file);
+}
+
+// Whether the file has its tables. One that is neither that nor empty is a failure.
+static bool check_format(database *db) {
+    int64_t version = database_run(db, "PRAGMA user_version", NULL);
+    if (version > FORMAT_VERSION)
+        database_fail(db, SQLITE_PERM, "it is from a newer hipjit, and is left as it is");
+    if (version == FORMAT_VERSION &&
+        database_run(db, "PRAGMA application_id", NULL) == CACHE_FILE_ID)
+        return true;
+    if (database_run(db, "SELECT count(*) FROM sqlite_master", NULL))
+        database_fail(db, SQLITE_NOTADB, "it is not a hipjit cache");
+    return false;
+}
+
+static bool begin(database *db, cache_access access) {
+    database_run(db, "BEGIN", NULL);
+    bool has_tables = check_format(db);
+    if (access == CACHE_READ)
+        return has_tables;
+    database_run(db, "COMMIT", NULL);
+    if (!has_tables) // so that the file shrinks as modules leave
+        database_run(db, "PRAGMA auto_vacuum = FULL", NULL);
+    database_run_script(db, writing);
+    // Another process may have got there between the two transactions.
+    if (!check_format(db))
+        entries_create(db, CACHE_FILE_ID);
+    return true;
+}
+
+static bool is_damaged(const cache *c, const database *db) {
+    // A damaged header can mark the file as read-only.
+    if (db->failure == SQLITE_READONLY)
+        return access(c->file, W_OK) == 0;
+    // Our statements are sound, so their errors are in the file's schema.
+    int kind = db->failure & 0xff;
+    return kind == SQLITE_CORRUPT || kind == SQLITE_NOTADB || kind == SQLITE_ERROR ||
+           kind == SQLITE_CONSTRAINT || kind == SQLITE_MISMATCH || kind == SQLITE_TOOBIG;
+}
+
+// Gives whether the path now leads elsewhere. Another process may have replaced the file already.
+static bool discard_if_damaged(const cache *c, database *db) {
+    int moved = 0;
+    if (db->failure && db->handle)
+        sqlite3_file_control(db->handle, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+    return moved || (is_damaged(c, db) && unlink(c->file) == 0);
+}
+
+static jit_status attempt(const cache *c, cache_access access, cache_work *work, void *state,
+                          bool *replaced) {
+    database db;
+    database_open(&db, c->file, access == CACHE_WRITE ? "mode=rwc" : "mode=rw");
+    bool blocked = *c->blocked_at && clock_now() < *c->blocked_at + BLOCKED_SECONDS;
+    if (!db.failure)
+        sqlite3_busy_timeout(db.handle, blocked ? BRIEF_WAIT_MILLISECONDS : WAIT_MILLISECONDS);
+    if (begin(&db, access) && !db.failure)
+        work(c, &db, state);
+    database_run(&db, "COMMIT", NULL);
+    if ((db.failure & 0xff) == SQLITE_BUSY && !blocked)
+        *c->blocked_at = clock_now();
+    if (access == CACHE_WRITE && !db.failure)
+        *c->blocked_at = 0;
+    *replaced = access == CACHE_WRITE && discard_if_damaged(c, &db);
+    return database_close(&db);
+}
+
+jit_status cache_file_use(const cache *c, cache_access access, cache_work *work, void *state) {
+    if (!c->file)
+        return fail(JIT_ERROR_SYSTEM, "there is no cache folder; set HIPJIT_CACHE_DIR or HOME");
+    if (access == CACHE_READ && is_missing(c->file))
+        return JIT_OK;
+    TRY(check_place(c, access));
+    bool replaced = false;
+    jit_status status = attempt(c, access, work, state, &replaced);
+    if (!replaced)
+        return status;
+    settings_log(c->settings, "starting the cache afresh: %s", jit_last_error());
+    return attempt(c, access, work, state, &replaced);
+}
+
+int64_t cache_file_size(database *db) {
+    int64_t pages = database_run(db, "PRAGMA page_count", NULL) -
+                    database_run(db, "PRAGMA freelist_count", NULL);
+    return pages * database_run(db, "PRAGMA page_size", NULL);
+}
+
+void cache_file_evict(const cache *c, database *db) {
+    while (cache_file_size(db) > c->settings->cache_limit) {
+        int64_t oldest = database_run(db, "SELECT id FROM modules ORDER BY used LIMIT 1", NULL);
+        if (!oldest)
+            return;
+        entries_remove_module(db, oldest);
+        if (sqlite3_changes(db->handle) != 1)
+            database_fail(db, SQLITE_CORRUPT, "an index names a module that is not there");
+    }
+}

@@ -1,0 +1,87 @@
+#include "cache/database.h"
+
+#include "base/lock.h"
+
+#include <stdio.h>
+#include <string.h>
+
+void database_fail(database *db, int failure, const char *cause) {
+    if (db->failure)
+        return;
+    db->failure = failure;
+    snprintf(db->cause, sizeof db->cause, "%s", cause);
+}
+
+static void check(database *db, int result) {
+    if (result == SQLITE_OK || result == SQLITE_ROW || result == SQLITE_DONE)
+        return;
+    int reason = result == SQLITE_CANTOPEN ? sqlite3_system_errno(db->handle) : 0;
+    database_fail(db, result, reason ? strerror(reason) : sqlite3_errmsg(db->handle));
+}
+
+void database_open(database *db, const char *path, const char *access) {
+    *db = (database){.path = path};
+    text uri = {0};
+    text_add(&uri, "file:");
+    for (const char *at = path; *at; at++)
+        text_format(&uri, "%%%02x", (unsigned char)*at);
+    text_format(&uri, "?%s", access);
+    lock_take(LOCK_STORE);
+    int flags = SQLITE_OPEN_URI | SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
+    check(db, uri.failed ? SQLITE_NOMEM : sqlite3_open_v2(uri.data, &db->handle, flags, NULL));
+    if (!db->failure)
+        sqlite3_extended_result_codes(db->handle, true);
+    text_free(&uri);
+}
+
+jit_status database_close(database *db) {
+    sqlite3_close(db->handle);
+    db->handle = NULL;
+    lock_drop(LOCK_STORE);
+    return db->failure ? fail(JIT_ERROR_SYSTEM, "%s: %s", db->path, db->cause) : JIT_OK;
+}
+
+static int bind(sqlite3_stmt *query, int index, const parameter *p) {
+    if (p->type == SQLITE_INTEGER)
+        return sqlite3_bind_int64(query, index, p->number);
+    if (p->type == SQLITE_BLOB)
+        return sqlite3_bind_blob64(query, index, p->bytes.data, p->bytes.size, SQLITE_STATIC);
+    return sqlite3_bind_text64(query, index, p->bytes.data, p->bytes.size, SQLITE_STATIC,
+                               SQLITE_UTF8);
+}
+
+sqlite3_stmt *database_query(database *db, const char *sql, const parameter *parameters) {
+    sqlite3_stmt *query = NULL;
+    if (!db->failure)
+        check(db, sqlite3_prepare_v2(db->handle, sql, -1, &query, NULL));
+    for (int i = 0; !db->failure && parameters && parameters[i].type; i++)
+        check(db, bind(query, i + 1, &parameters[i]));
+    return query;
+}
+
+bool database_next_row(database *db, sqlite3_stmt *query) {
+    int result = db->failure ? SQLITE_DONE : sqlite3_step(query);
+    check(db, result);
+    return result == SQLITE_ROW;
+}
+
+int64_t database_run(database *db, const char *sql, const parameter *parameters) {
+    sqlite3_stmt *query = database_query(db, sql, parameters);
+    int64_t number = database_next_row(db, query) ? sqlite3_column_int64(query, 0) : 0;
+    sqlite3_finalize(query);
+    return number;
+}
+
+void database_run_script(database *db, const char *sql) {
+    if (!db->failure)
+        check(db, sqlite3_exec(db->handle, sql, NULL, NULL, NULL));
+}
+
+slice column_bytes(sqlite3_stmt *row, int column) {
+    const char *data = sqlite3_column_blob(row, column);
+    return data ? (slice){data, (size_t)sqlite3_column_bytes(row, column)} : slice_of("");
+}
+
+const char *column_text(sqlite3_stmt *row, int column) {
+    return (const char *)sqlite3_column_text(row, column) ?: "";
+}

@@ -1,0 +1,96 @@
+// A user's source is compiled in the job's empty scratch folder, and may read no file outside it.
+#include "compiler/worker/user_source.h"
+
+#include "base/files.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define DEPENDENCIES "dependencies"
+
+// Some builds of comgr add ROCm's own include folder whatever they are told, so clang is asked what
+// it read. Each file is in make's syntax: ended by a blank that has no backslash before it.
+static jit_status check_dependencies(const char *scratch) {
+    text list = {0};
+    jit_status status = file_read(DEPENDENCIES, MAX_WORKER_MESSAGE, &list);
+    const char *own = strrchr(scratch, '/'), *at = strstr(text_string(&list), ": ") ?: ":";
+    for (at++; status == JIT_OK && *(at += strspn(at, " \\\n"));) {
+        size_t size = 1;
+        while (at[size] && at[size] != '\n' && (at[size] != ' ' || at[size - 1] == '\\'))
+            size++;
+        if (!memmem(at, size, own, strlen(own)))
+            status = fail(JIT_ERROR_COMPILE,
+                          "'%.*s' was read from disk; pass the file's text as a named header",
+                          (int)size, at);
+        at += size;
+    }
+    text_free(&list);
+    return status;
+}
+
+// By the kernel's descriptor on AMD, and by its section on NVIDIA.
+static jit_status check_entry(const compile_job *job, const text *code) {
+    text symbol = {0};
+    text_format(&symbol, job->target.backend == BACKEND_HIP ? "%s.kd" : ".text.%s",
+                job->user_entry);
+    bool found = memmem(code->data, code->size, text_string(&symbol), symbol.size + 1);
+    text_free(&symbol);
+    if (found)
+        return JIT_OK;
+    return fail(JIT_ERROR_COMPILE,
+                "the source has no kernel named '%s'; declare it extern \"C\" __global__",
+                job->user_entry);
+}
+
+// hipRTC's own files are at SCRATCH/comgr-ID/FOLDER/NAME. Only the name means anything to a user.
+static void hide_scratch(const char *scratch) {
+    text message = {0};
+    const char *rest = jit_last_error();
+    for (const char *path; (path = strstr(rest, scratch));) {
+        text_append(&message, rest, (size_t)(path - rest));
+        rest = path + strlen(scratch);
+        for (int folders = 0; folders < 2 && *rest == '/'; folders++)
+            rest += 1 + strcspn(rest + 1, "/\n");
+        rest += *rest == '/';
+    }
+    text_add(&message, rest);
+    error_set(jit_last_status(), "%s", text_string(&message));
+    text_free(&message);
+}
+
+static jit_status compile_here(const compile_job *job, rtc_compile *compile, arena *a, text *code) {
+    static const char *const listing[] = {"-MD", "-MF", DEPENDENCIES};
+    bool hip = job->target.backend == BACKEND_HIP;
+    const char **options = arena_alloc(a, job->option_count * sizeof *options + sizeof listing);
+    if (!options)
+        return fail_memory();
+    memcpy(options, job->options, job->option_count * sizeof *options);
+    memcpy(options + job->option_count, listing, sizeof listing);
+    compile_job listed = *job;
+    listed.options = options;
+    listed.option_count += hip ? COUNT_OF(listing) : 0;
+    TRY(compile(&listed, a, code));
+    TRY(hip ? check_dependencies(job->scratch) : JIT_OK);
+    return check_entry(job, code);
+}
+
+jit_status compile_user_source(const compile_job *job, rtc_compile *compile, arena *a, text *code) {
+    char scratch[PATH_MAX];
+    int before = open(".", O_PATH | O_CLOEXEC);
+    if (!realpath(job->scratch, scratch) || setenv("TMPDIR", scratch, 1) != 0 || chdir(scratch)) {
+        error_set(JIT_ERROR_COMPILE, "cannot enter %s: %m", job->scratch);
+        close(before);
+        return JIT_ERROR_COMPILE;
+    }
+    jit_status status = compile_here(job, compile, a, code);
+    if (status != JIT_OK)
+        hide_scratch(scratch);
+    // A working folder that this user may not enter is of no use to later jobs either.
+    if (fchdir(before) != 0 && chdir("/") != 0)
+        status = fail(JIT_ERROR_COMPILE, "cannot leave %s: %m", scratch);
+    close(before);
+    return status;
+}

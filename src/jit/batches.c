@@ -1,0 +1,71 @@
+#include "jit/batches.h"
+
+#include "base/hash.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+// A compile costs about as much to start as one kernel adds to it, while a hit reads and loads the
+// whole module. Between these bounds a kernel's own hash says whether it ends a batch, so that a
+// new line changes a batch or two and the others are still in the cache.
+enum { FEWEST_KERNELS = 6, MOST_KERNELS = 14, ENDING_ODDS = 4, MOST_TEXT = 8192 };
+
+static slice meaning_of(const manifest_kernel *k) {
+    return k->program ? slice_of(k->program->canonical) : k->text;
+}
+
+// Users' sources come first, since they compile slowest.
+static int compare_kernels(const void *a, const void *b) {
+    const manifest_kernel *first = a, *second = b;
+    if (!first->program != !second->program)
+        return first->program ? 1 : -1;
+    slice x = meaning_of(first), y = meaning_of(second);
+    return memcmp(x.data, y.data, MIN(x.size, y.size)) ?: (x.size > y.size) - (x.size < y.size);
+}
+
+static int compare_targets(const void *a, const void *b) {
+    return strcmp(((const target *)a)->name, ((const target *)b)->name);
+}
+
+// How many of these kernels, from the first, make a batch.
+static size_t batch_length(const manifest_kernel *kernels, size_t available) {
+    size_t count = 0, text_size = 0;
+    for (bool ends = false; !ends && count < available;) {
+        const manifest_kernel *k = &kernels[count++];
+        text_size += meaning_of(k).size;
+        ends = !k->program || count == MOST_KERNELS || text_size > MOST_TEXT ||
+               (count >= FEWEST_KERNELS && hash_bytes(meaning_of(k), 0) % ENDING_ODDS == 0);
+    }
+    return count;
+}
+
+static jit_status add_batch(const manifest_kernel *kernels, size_t count, const target *t, arena *a,
+                            batches *out) {
+    batch b = {.requests = arena_alloc(a, count * VARIANT_COUNT * sizeof *b.requests),
+               .lines = arena_alloc(a, count * VARIANT_COUNT * sizeof *b.lines)};
+    if (!b.requests || !b.lines)
+        return fail_memory();
+    for (size_t i = 0; i < count; i++)
+        for (size_t added = manifest_requests(&kernels[i], t, &b.requests[b.count]); added; added--)
+            b.lines[b.count++] = kernels[i].line;
+    if (b.count)
+        out->items[out->count++] = b;
+    out->request_count += b.count;
+    out->left_out += !b.count;
+    return JIT_OK;
+}
+
+jit_status batches_deal(manifest *m, target *targets, size_t target_count, arena *a, batches *out) {
+    *out = (batches){.items = arena_alloc(a, m->count * target_count * sizeof *out->items)};
+    if (!out->items)
+        return fail_memory();
+    if (m->count)
+        qsort(m->kernels, m->count, sizeof *m->kernels, compare_kernels);
+    qsort(targets, target_count, sizeof *targets, compare_targets);
+    for (size_t t = 0; t < target_count; t++)
+        for (size_t at = 0, length; at < m->count; at += length) {
+            length = batch_length(m->kernels + at, m->count - at);
+            TRY(add_batch(m->kernels + at, length, &targets[t], a, out));
+        }
+    return JIT_OK;
+}

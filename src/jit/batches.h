@@ -1,0 +1,21 @@
+// A manifest's kernels, dealt into modules. The result depends on the set of kernels and targets
+// alone, which is what makes a pack reproducible.
+#pragma once
+
+#include "jit/manifest.h"
+
+// What goes in one module: kernels with all their variants, or one user's source.
+typedef struct {
+    code_request *requests;
+    unsigned *lines; // each request's, in the manifest
+    size_t count;
+} batch;
+
+typedef struct {
+    batch *items;
+    size_t count, request_count;
+    size_t left_out; // users' sources, for targets that cannot run them
+} batches;
+
+// Sorts the manifest's kernels and the targets. The batches point into those and the arena.
+jit_status batches_deal(manifest *m, target *targets, size_t target_count, arena *a, batches *out);
