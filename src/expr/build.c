@@ -1,5 +1,6 @@
 #include "expr/build.h"
 
+#include "expr/fold.h"
 #include "expr/idioms.h"
 #include "expr/parse.h"
 
@@ -46,6 +47,9 @@ static node *add_typed(graph *g, op_id id, node *const *args, jit_dtype type) {
         return idiom ? idiom : graph_intern(g, shape);
     }
     bool lowering = g->stage == GRAPH_LOWERED;
+    node *known = fold(g, id, args);
+    if (known)
+        return known;
     form_use use = lowering ? choose_form(g, op, type) : FOR_ANY;
     if (op->forms[use].kind == FORM_DEFINITION &&
         (lowering || (type_is_float(shape.type) && !op->derivative)))

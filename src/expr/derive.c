@@ -50,19 +50,39 @@ static bool *find_varying(workspace *w, const node_order *order) {
     return varying;
 }
 
-// adjoint * slope, or NULL where that is zero.
+static bool is_ordinary_literal(const node *n) {
+    return n->op == OP_LITERAL && isfinite(n->real);
+}
+
+// Whether a slope only chooses between literals, as those of min and abs do.
+static bool is_choice_of_literals(const node *n) {
+    for (int depth = 0; depth < 2 && n->op == OP_SELECT && is_ordinary_literal(n->args[1]); depth++)
+        n = n->args[2];
+    return is_ordinary_literal(n);
+}
+
+// adjoint * slope, in the wider of their types.
 static node *chain(graph *g, node *adjoint, node *slope) {
-    slope = build_convert(g, slope, adjoint->type);
+    slope = build_convert(g, slope,
+                          slope->weak ? adjoint->type : type_common(adjoint->type, slope->type));
+    adjoint = build_convert(g, adjoint, slope->type);
+    node *const *parts = slope->args;
     if (node_is_real(slope, 0))
-        return NULL;
-    if (node_is_real(slope, 1))
-        return adjoint;
-    bool ordinary = slope->op == OP_LITERAL && isfinite(slope->real);
-    return BUILD(g, ordinary ? OP_MUL : OP_CHAIN, adjoint, slope);
+        return graph_real(g, 0, slope->type);
+    if (is_ordinary_literal(slope))
+        return BUILD(g, OP_MUL, adjoint, slope);
+    if (is_choice_of_literals(slope))
+        return BUILD(g, OP_SELECT, parts[0], chain(g, adjoint, parts[1]),
+                     chain(g, adjoint, parts[2]));
+    if (slope->op == OP_SPLIT)
+        return chain(g, chain(g, adjoint, parts[0]), parts[1]);
+    if (slope->op == OP_DIV && is_ordinary_literal(parts[0]))
+        return BUILD(g, OP_CHAIN_OVER, chain(g, adjoint, parts[0]), parts[1]);
+    return BUILD(g, OP_CHAIN, adjoint, slope);
 }
 
 static void accumulate(graph *g, node **sum, node *term, jit_dtype stored) {
-    if (!term)
+    if (node_is_real(term, 0))
         return;
     term = build_convert(g, term, build_compute_type(g, stored));
     *sum = *sum ? BUILD(g, OP_ADD, *sum, term) : term;
@@ -181,7 +201,6 @@ void derive_backward_from_output(program *p) {
     g->stage = GRAPH_DIFFERENTIABLE;
     node *incoming = build_widen(g, graph_leaf(g, OP_INPUT, p->inputs[0].dtype, 0));
     node *saved = build_widen(g, graph_leaf(g, OP_INPUT, y.dtype, 1));
-    node *gradient =
+    p->results[0] =
         chain(g, incoming, parse_form(g, ops[n->op].from_output, n->op, n->args, saved));
-    p->results[0] = gradient ? gradient : graph_real(g, 0, g->real);
 }

@@ -41,9 +41,21 @@ static node *rewrite_quotient(graph *g, node *numerator, const node *denominator
     return node_is_real(numerator, 1) ? sigmoid : BUILD(g, OP_MUL, numerator, sigmoid);
 }
 
+// a, if the node is a*x or x*a for a literal or scalar a.
+static node *fixed_factor_beside(const node *n, const node *x) {
+    for (int i = 0; n->op == OP_MUL && i < 2; i++)
+        if (n->args[i] == x &&
+            (n->args[1 - i]->op == OP_LITERAL || n->args[1 - i]->op == OP_SCALAR))
+            return n->args[1 - i];
+    return NULL;
+}
+
 static node *rewrite_product(graph *g, node *x, const node *gate) {
     if (gate->op == OP_SIGMOID && gate->args[0] == x)
         return BUILD(g, OP_SILU, x);
+    node *factor = gate->op == OP_SIGMOID ? fixed_factor_beside(gate->args[0], x) : NULL;
+    if (factor)
+        return BUILD(g, OP_SWISH, x, factor);
     const node *inner = gate->op == OP_TANH ? gate->args[0] : NULL;
     if (inner && inner->op == OP_SOFTPLUS && inner->args[0] == x && node_is_real(inner->args[1], 1))
         return BUILD(g, OP_MISH, x);

@@ -1,5 +1,5 @@
-// The usual spellings of sigmoid, SiLU, softplus, Mish and small powers, turned into ops that are
-// stabler and faster.
+// The usual spellings of sigmoid, SiLU, swish, softplus, Mish and small powers, turned into ops
+// that are stabler and faster.
 #pragma once
 
 #include "expr/graph.h"

@@ -21,10 +21,10 @@ static bool *find_exact(workspace *w, const program *p, const node_order *order)
     return exact;
 }
 
-static node *build_store(graph *g, node *value, jit_dtype type) {
+static node *build_store(graph *g, const node *written, node *value, jit_dtype type) {
     // A plain copy keeps every bit, which a trip through the compute type would not.
-    if (value->op == OP_CONVERT && value->args[0]->op == OP_INPUT && value->args[0]->type == type &&
-        value->type == build_compute_type(g, type))
+    if (written->op == OP_CONVERT && written->args[0]->op == OP_INPUT &&
+        written->args[0]->type == type && written->type == build_compute_type(g, type))
         return value->args[0];
     if (type_is_float(value->type) && !type_is_float(type) && type != JIT_BOOL)
         value = BUILD(g, OP_RINT, value);
@@ -54,8 +54,8 @@ static void lower(const program *p, bool for_cpu, lowered *out) {
         copies[i] = build_copy(&g, order.nodes[i], &order, copies);
     }
     for (size_t i = 0; i < p->output_count; i++)
-        out->results[i] =
-            build_store(&g, copies[order.position[p->results[i]->id]], p->outputs[i].dtype);
+        out->results[i] = build_store(&g, p->results[i], copies[order.position[p->results[i]->id]],
+                                      p->outputs[i].dtype);
 
     out->order = graph_order(&g, out->results, p->output_count);
     for (size_t i = 0; i < out->order.count; i++)

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 
+#include <float.h>
 #include <math.h>
 #include <pthread.h>
 
@@ -103,4 +104,8 @@ bool op_find(slice name, op_id *op) {
 bool op_is_listed(op_id op) {
     const char *name = ops[op].names;
     return name[0] && (name[0] != '_' || name[1] == '_');
+}
+
+bool op_is_sign(op_id op) {
+    return op >= OP_ADD && op <= OP_SHR;
 }

@@ -54,7 +54,7 @@ typedef enum {
 
 typedef struct {
     // Space-separated, the main one first. A main name with one leading underscore marks a helper
-    // of other ops, which is not listed or suggested.
+    // of other ops, which only forms may call.
     const char *names;
     // Such as "x, a=1, n:int, c:truth". An `int` is converted to i32 and a `truth` compared with
     // zero; neither takes part in choosing the op's type. NULL for a constant.
@@ -97,6 +97,8 @@ const op_signature *op_signature_of(op_id op);
 bool op_find(slice name, op_id *op);
 // Whether users are told of it.
 bool op_is_listed(op_id op);
+// Whether it is written as an operator, such as + or !.
+bool op_is_sign(op_id op);
 
 typedef struct {
     const char *title;

@@ -13,14 +13,13 @@ static node *parse_conditional(parser *p);
 static node *parse_unary(parser *p);
 
 static void point_at(parser *p, token t) {
-    if (p->places_caret)
+    if (!p->is_form)
         p->g->w->caret = t.text.data;
 }
 
 void parser_start(parser *p, graph *g, const char *source) {
-    *p = (parser){.g = g, .places_caret = !g->w->source};
-    if (p->places_caret)
-        g->w->source = g->w->caret = source;
+    *p = (parser){.g = g};
+    g->w->source = g->w->caret = source;
     p->next = lex(g->w, source);
 }
 
@@ -117,6 +116,10 @@ static node *bare_scalar(parser *p, slice name) {
     return p->bare_scalars[index] = graph_leaf(p->g, OP_SCALAR, p->bare_type, index);
 }
 
+static bool find_op(const parser *p, slice name, op_id *op) {
+    return op_find(name, op) && (p->is_form || op_is_listed(*op));
+}
+
 static node *resolve_name(parser *p, token name) {
     node *value = map_get(&p->names, name.text, 0);
     if (!value)
@@ -124,7 +127,7 @@ static node *resolve_name(parser *p, token name) {
     if (value)
         return value;
     op_id op;
-    if (!op_find(name.text, &op))
+    if (!find_op(p, name.text, &op))
         fail_unknown(p, name, false);
     point_at(p, name);
     if (ops[op].parameters)
@@ -164,8 +167,9 @@ static node *parse_call(parser *p, token name) {
     }
     op_id op = OP_COUNT;
     bool polynomial = p->is_form && slice_is(name.text, "_poly");
-    jit_dtype cast = polynomial || op_find(name.text, &op) ? JIT_NO_DTYPE : type_named(name.text);
-    if (!polynomial && !cast && !op_find(name.text, &op))
+    bool function = polynomial || find_op(p, name.text, &op);
+    jit_dtype cast = function ? JIT_NO_DTYPE : type_named(name.text);
+    if (!function && !cast)
         fail_unknown(p, name, true);
 
     node **args = workspace_alloc(p->g->w, polynomial ? MAX_LIST : MAX_ARITY, sizeof(node *));
@@ -325,9 +329,7 @@ node *parse_body(parser *p) {
 }
 
 node *parse_form(graph *g, const char *text, op_id op, node *const *args, node *y) {
-    parser p;
-    parser_start(&p, g, text);
-    p.is_form = true;
+    parser p = {.g = g, .is_form = true, .next = lex(g->w, text)};
     // Inside a form, literals and casts follow the op's own float type.
     jit_dtype outer_real = g->real;
     const op_signature *signature = op_signature_of(op);
@@ -342,7 +344,5 @@ node *parse_form(graph *g, const char *text, op_id op, node *const *args, node *
     if (p.next.kind != TOKEN_END)
         parser_expected(&p, "the end of the form");
     g->real = outer_real;
-    if (p.places_caret)
-        g->w->source = NULL;
     return value;
 }

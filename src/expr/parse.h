@@ -12,8 +12,7 @@ typedef struct {
     token next;
     map names;
     unsigned depth;
-    bool places_caret; // false in a form that the user's text called: errors belong at that call
-    bool is_form;
+    bool is_form;          // then an error belongs at the call in the user's text, not here
     bool is_bare;          // `alpha` and `beta` exist once they are named
     jit_dtype bare_type;   // their type
     node *bare_scalars[2]; // NULL until then

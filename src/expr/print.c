@@ -30,7 +30,7 @@ static void print_value(text *out, const node *n, const node_order *order) {
 
 static void print_operation(text *out, const node *n, const node_order *order) {
     slice name = n->op == OP_CONVERT ? slice_of(types[n->type].name) : op_signature_of(n->op)->name;
-    bool infix = n->arity == 2 && strchr("+-*/%<>=!&|^", name.data[0]);
+    bool infix = n->arity == 2 && op_is_sign(n->op);
     if (!infix)
         text_format(out, "%.*s(", SLICE_ARGS(name));
     for (unsigned i = 0; i < n->arity; i++) {

@@ -13,11 +13,14 @@ void prelude_write(text *out, backend_kind backend, slice declarations) {
     };
     static const template_scope reals[] = {{{{"T", "f32"}, {"f", "f"}}},
                                            {{{"T", "f64"}, {"f", ""}}}};
-    static const template_scope scope = {{{"reals", .items = reals, .count = COUNT_OF(reals)}}};
+    static const template_scope widths[] = {{{{"I", "i32"}, {"U", "u32"}, {"ll", ""}}},
+                                            {{{"I", "i64"}, {"U", "u64"}, {"ll", "ll"}}}};
+    static const template_scope scope = {{{"reals", .items = reals, .count = COUNT_OF(reals)},
+                                          {"widths", .items = widths, .count = COUNT_OF(widths)}}};
 
     const char *parts[] = {embedded_types,     own[backend].basics, embedded_bits,
-                           own[backend].maths, embedded_real,       embedded_convert,
-                           embedded_launch_abi};
+                           own[backend].maths, embedded_real,       embedded_integer,
+                           embedded_bessel,    embedded_convert,    embedded_launch_abi};
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         template_expand(out, parts[i], &scope);
         text_add(out, "\n");

@@ -54,24 +54,43 @@ DEVICE bf16 to_bf16(f32 value) {
 #endif
 }
 
+DEVICE u32 to_ocp(f32 value, int fraction, int bias, u32 limit) {
+    u32 magnitude = narrow_magnitude(value, fraction, bias, limit);
+    return value != value ? 0x7f : magnitude | bits_of_f32(value) >> 31 << 7;
+}
+
 DEVICE f32 from_f8e4m3(f8e4m3 bits) {
+#ifdef NATIVE_OCP_F8
+    return native_from_e4m3(bits);
+#else
     u32 magnitude = bits & 0x7f;
     f32 value = with_sign(widen_magnitude(magnitude, 3, 7), bits >> 7);
     return magnitude == 0x7f ? f32_from_bits(0x7fc00000) : value;
+#endif
 }
 
 DEVICE f8e4m3 to_f8e4m3(f32 value) {
-    u32 magnitude = narrow_magnitude(value, 3, 7, 0x7e);
-    return (value != value ? 0x7f : magnitude) | bits_of_f32(value) >> 31 << 7;
+#ifdef NATIVE_OCP_F8
+    return native_to_e4m3(value, 448, 0x7f);
+#else
+    return to_ocp(value, 3, 7, 0x7e);
+#endif
 }
 
 DEVICE f32 from_f8e5m2(f8e5m2 bits) {
+#ifdef NATIVE_OCP_F8
+    return native_from_e5m2(bits);
+#else
     return from_f16(bits << 8);
+#endif
 }
 
 DEVICE f8e5m2 to_f8e5m2(f32 value) {
-    u32 magnitude = narrow_magnitude(value, 2, 15, 0x7b);
-    return (value != value ? 0x7f : magnitude) | bits_of_f32(value) >> 31 << 7;
+#ifdef NATIVE_OCP_F8
+    return native_to_e5m2(value, 57344, 0x7f);
+#else
+    return to_ocp(value, 2, 15, 0x7b);
+#endif
 }
 
 // The fnuz formats have no infinity and one zero; the code of -0 is their NaN.
@@ -86,19 +105,35 @@ DEVICE u32 to_fnuz(f32 value, int fraction, int bias) {
 }
 
 DEVICE f32 from_f8e4m3fnuz(f8e4m3fnuz bits) {
+#ifdef NATIVE_FNUZ_F8
+    return native_from_e4m3(bits);
+#else
     return from_fnuz(bits, 3, 8);
+#endif
 }
 
 DEVICE f8e4m3fnuz to_f8e4m3fnuz(f32 value) {
+#ifdef NATIVE_FNUZ_F8
+    return native_to_e4m3(value, 240, 0x80);
+#else
     return to_fnuz(value, 3, 8);
+#endif
 }
 
 DEVICE f32 from_f8e5m2fnuz(f8e5m2fnuz bits) {
+#ifdef NATIVE_FNUZ_F8
+    return native_from_e5m2(bits);
+#else
     return from_fnuz(bits, 2, 16);
+#endif
 }
 
 DEVICE f8e5m2fnuz to_f8e5m2fnuz(f32 value) {
+#ifdef NATIVE_FNUZ_F8
+    return native_to_e5m2(value, 57344, 0x80);
+#else
     return to_fnuz(value, 2, 16);
+#endif
 }
 
 // These round to odd on the way to a narrower float, so that the two roundings act as one.

@@ -1,7 +1,19 @@
 #define BUILTIN(name) name
+#define NATIVE_F16
+#if __CUDA_ARCH__ >= 800
+#define NATIVE_BF16
+#endif
+#if __CUDA_ARCH__ >= 890
+#define NATIVE_OCP_F8
+#endif
 
 DEVICE f32 quick_exp2(f32 x) {
     asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
+}
+
+DEVICE f32 quick_log2(f32 x) {
+    asm("lg2.approx.ftz.f32 %0, %0;" : "+f"(x));
     return x;
 }
 
@@ -10,7 +22,19 @@ DEVICE f32 quick_rcp(f32 x) {
     return x;
 }
 
-#define NATIVE_F16
+DEVICE f32 quick_rsqrt(f32 x) {
+    asm("rsqrt.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
+}
+
+DEVICE f32 quick_sin(f32 x) {
+    return __sinf(x);
+}
+
+DEVICE f32 quick_cos(f32 x) {
+    return __cosf(x);
+}
+
 DEVICE f32 native_from_f16(f16 bits) {
     f32 value;
     asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
@@ -23,12 +47,31 @@ DEVICE f16 native_to_f16(f32 value) {
     return bits;
 }
 
-#if __CUDA_ARCH__ >= 800
-#define NATIVE_BF16
-#endif
-
 DEVICE bf16 native_to_bf16(f32 value) {
     bf16 bits;
     asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(value));
     return bits;
+}
+
+// The f8 instructions take pairs. They saturate, and their NaN is 0x7f.
+DEVICE f32 native_from_e4m3(u8 bits) {
+    u32 pair;
+    asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(pair) : "h"((u16)bits));
+    return native_from_f16(pair);
+}
+
+DEVICE f32 native_from_e5m2(u8 bits) {
+    return native_from_f16(bits << 8);
+}
+
+DEVICE u8 native_to_e4m3(f32 value, f32 largest, u8 nan) {
+    u16 pair;
+    asm("cvt.rn.satfinite.e4m3x2.f32 %0, %1, %1;" : "=h"(pair) : "f"(value));
+    return pair;
+}
+
+DEVICE u8 native_to_e5m2(f32 value, f32 largest, u8 nan) {
+    u16 pair;
+    asm("cvt.rn.satfinite.e5m2x2.f32 %0, %1, %1;" : "=h"(pair) : "f"(value));
+    return pair;
 }

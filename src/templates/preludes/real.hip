@@ -3,8 +3,32 @@ DEVICE $T abs_$T($T x) {
     return BUILTIN(fabs$f)(x);
 }
 
+DEVICE $T copysign_$T($T a, $T b) {
+    return BUILTIN(copysign$f)(a, b);
+}
+
 DEVICE $T fma_$T($T a, $T b, $T c) {
     return BUILTIN(fma$f)(a, b, c);
+}
+
+DEVICE $T fmin_$T($T a, $T b) {
+    return BUILTIN(fmin$f)(a, b);
+}
+
+DEVICE $T fmax_$T($T a, $T b) {
+    return BUILTIN(fmax$f)(a, b);
+}
+
+DEVICE $T floor_$T($T x) {
+    return BUILTIN(floor$f)(x);
+}
+
+DEVICE $T ceil_$T($T x) {
+    return BUILTIN(ceil$f)(x);
+}
+
+DEVICE $T trunc_$T($T x) {
+    return BUILTIN(trunc$f)(x);
 }
 
 DEVICE $T rint_$T($T x) {
@@ -12,3 +36,10 @@ DEVICE $T rint_$T($T x) {
 }
 
 // @end
+DEVICE f32 product_or_zero(f32 a, f32 b) {
+#ifdef NATIVE_PRODUCT_OR_ZERO
+    return native_product_or_zero(a, b);
+#else
+    return (a == 0) | (b == 0) ? 0 : a * b;
+#endif
+}
