@@ -4,6 +4,7 @@
 
 // A thread that holds one may take only those after it.
 typedef enum {
+    LOCK_REMOTE,  // a run in the daemon, and the memory that is shared with it
     LOCK_LOAD,    // finding, compiling and loading code
     LOCK_STORE,   // an open SQLite connection
     LOCK_DEVICES, // opening a runtime, adding a device

@@ -7,6 +7,7 @@
 #include <poll.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 void message_begin(text *message) {
     text_truncate(message, 0);
@@ -84,31 +85,88 @@ static bool wait_for(int socket, short event, double deadline) {
     return poll(&watch, 1, (int)(MIN(left, 3600) * 1000) + 1) >= 0 || errno == EINTR;
 }
 
-static bool transfer(int socket, short direction, char *data, size_t size, double deadline) {
-    while (size) {
-        ssize_t moved = direction == POLLOUT ? send(socket, data, size, MSG_DONTWAIT | MSG_NOSIGNAL)
-                                             : recv(socket, data, size, MSG_DONTWAIT);
-        if (moved > 0) {
-            data += moved;
-            size -= (size_t)moved;
-        } else if (moved == 0 || errno == ECONNRESET) {
-            errno = EPIPE;
+void message_files_close(message_files *files) {
+    while (files->count)
+        close(files->files[--files->count]);
+}
+
+typedef union {
+    struct cmsghdr header;
+    char bytes[CMSG_SPACE(sizeof(int) * JIT_MAX_TENSORS)];
+} control_data;
+
+static ssize_t write_some(int socket, slice bytes, const message_files *files) {
+    control_data control = {0};
+    struct msghdr packet = {.msg_iov = &(struct iovec){(char *)bytes.data, bytes.size},
+                            .msg_iovlen = 1};
+    if (files && files->count) {
+        size_t size = files->count * sizeof(int);
+        control.header = (struct cmsghdr){
+            .cmsg_len = CMSG_LEN(size), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+        memcpy(control.bytes + CMSG_LEN(0), files->files, size);
+        packet.msg_control = &control;
+        packet.msg_controllen = CMSG_SPACE(size);
+    }
+    return sendmsg(socket, &packet, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+ssize_t message_read_some(int socket, char *data, size_t size, message_files *files) {
+    if (!files)
+        return recv(socket, data, size, MSG_DONTWAIT);
+    control_data control;
+    // The kernel closes the files that do not fit in this length.
+    struct msghdr packet = {.msg_iov = &(struct iovec){data, size},
+                            .msg_iovlen = 1,
+                            .msg_control = &control,
+                            .msg_controllen =
+                                CMSG_LEN((COUNT_OF(files->files) - files->count) * sizeof(int))};
+    ssize_t got = recvmsg(socket, &packet, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+    if (got >= 0 && CMSG_FIRSTHDR(&packet) && control.header.cmsg_type == SCM_RIGHTS) {
+        size_t bytes = control.header.cmsg_len - CMSG_LEN(0);
+        memcpy(files->files + files->count, control.bytes + CMSG_LEN(0), bytes);
+        files->count += bytes / sizeof(int);
+    }
+    return got;
+}
+
+// Whether to try again after a call that moved nothing.
+static bool can_retry(int socket, short event, ssize_t result, double deadline) {
+    if (result == 0 || errno == ECONNRESET)
+        errno = EPIPE;
+    return (errno == EAGAIN || errno == EINTR) && wait_for(socket, event, deadline);
+}
+
+bool message_send_with(int socket, slice whole, const message_files *files, double deadline) {
+    for (slice rest = whole; rest.size;) {
+        ssize_t sent = write_some(socket, rest, rest.size == whole.size ? files : NULL);
+        if (sent > 0)
+            rest = (slice){rest.data + sent, rest.size - (size_t)sent};
+        else if (!can_retry(socket, POLLOUT, sent, deadline))
             return false;
-        } else if ((errno != EAGAIN && errno != EINTR) || !wait_for(socket, direction, deadline)) {
-            return false;
-        }
     }
     return true;
 }
 
 bool message_send(int socket, text *message, double deadline) {
     return message_finish(message) == JIT_OK &&
-           transfer(socket, POLLOUT, message->data, message->size, deadline);
+           message_send_with(socket, text_slice(message), NULL, deadline);
 }
 
-bool message_receive(int socket, text *body, size_t limit, double deadline) {
+static bool read_all(int socket, char *data, size_t size, message_files *files, double deadline) {
+    for (size_t done = 0; done < size;) {
+        ssize_t got = message_read_some(socket, data + done, size - done, files);
+        if (got > 0)
+            done += (size_t)got;
+        else if (!can_retry(socket, POLLIN, got, deadline))
+            return false;
+    }
+    return true;
+}
+
+bool message_receive_with(int socket, text *body, message_files *files, size_t limit,
+                          double deadline) {
     uint32_t size = 0;
-    if (!transfer(socket, POLLIN, (char *)&size, sizeof size, deadline))
+    if (!read_all(socket, (char *)&size, sizeof size, files, deadline))
         return false;
     size = le32toh(size);
     if (size > limit) {
@@ -117,5 +175,9 @@ bool message_receive(int socket, text *body, size_t limit, double deadline) {
     }
     text_truncate(body, 0);
     char *room = text_extend(body, size);
-    return room && transfer(socket, POLLIN, room, size, deadline);
+    return room && read_all(socket, room, size, NULL, deadline);
+}
+
+bool message_receive(int socket, text *body, size_t limit, double deadline) {
+    return message_receive_with(socket, body, NULL, limit, deadline);
 }

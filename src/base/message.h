@@ -4,6 +4,8 @@
 
 #include "base/text.h"
 
+#include <sys/types.h>
+
 enum { MESSAGE_HEADER_SIZE = 4 };
 
 // Empties the buffer and leaves room for the length, which message_finish() fills in.
@@ -31,3 +33,18 @@ const char *message_get_string(message_reader *reader);
 // EPIPE when the peer has gone, EMSGSIZE past the limit, or the system's own.
 bool message_send(int socket, text *message, double deadline);
 bool message_receive(int socket, text *body, size_t limit, double deadline);
+
+// Open files that travel with a message's first byte. A zeroed set is empty.
+typedef struct {
+    int files[JIT_MAX_TENSORS];
+    unsigned count;
+} message_files;
+
+void message_files_close(message_files *files);
+
+// `files` may be NULL. Those that are received are the caller's to close, after a failure too.
+bool message_send_with(int socket, slice whole, const message_files *files, double deadline);
+bool message_receive_with(int socket, text *body, message_files *files, size_t limit,
+                          double deadline);
+// One recv() that does not wait. Files are added to the set, and dropped if it has no room.
+ssize_t message_read_some(int socket, char *data, size_t size, message_files *files);
