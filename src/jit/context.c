@@ -3,6 +3,7 @@
 #include "base/lock.h"
 #include "jit/kernel.h"
 #include "jit/load.h"
+#include "jit/remote.h"
 
 #include <stdlib.h>
 
@@ -14,6 +15,9 @@ static jit_status set_up(jit_context *c, const jit_options *options) {
     TRY(settings_load(&c->settings, options, &c->fixed));
     TRY(supply_init(&c->supply, &c->settings, &c->fixed));
     c->worker.program = c->settings.named.worker;
+    TRY(client_init(&c->daemon, c->settings.named.socket, &c->fixed));
+    if (remote_is_named(c->settings.named.device))
+        return remote_init(c);
     if (c->settings.named.device) {
         TRY(device_choice_parse(c->settings.named.device, &c->device));
         c->has_device = true;
@@ -33,6 +37,7 @@ void jit_context_destroy(jit_context *c) {
     if (!c)
         return;
     worker_stop(&c->worker);
+    remote_free(c);
     unload_all(c);
     kernels_free(c);
     arena_free(&c->fixed);
@@ -54,6 +59,9 @@ jit_status context_resolve(jit_context **context) {
 }
 
 static jit_status choose_device(jit_context *c) {
+    if (c->remote)
+        return fail(JIT_ERROR_ARGUMENT,
+                    "this needs a device in the calling process, and the device is 'daemon'");
     lock_take(LOCK_LOAD);
     jit_status status = c->has_device ? JIT_OK : device_detect("", &c->device);
     c->has_device = status == JIT_OK;
@@ -73,8 +81,12 @@ uint64_t jit_count(jit_context *context, jit_counter counter) {
 }
 
 const char *jit_target(jit_context *context) {
+    if (context_resolve(&context) != JIT_OK)
+        return NULL;
+    if (context->remote)
+        return remote_target(context);
     device_visit visit;
-    if (context_resolve(&context) != JIT_OK || context_enter(context, &visit) != JIT_OK)
+    if (context_enter(context, &visit) != JIT_OK)
         return NULL;
     device_leave(&visit);
     return visit.device->target.name;

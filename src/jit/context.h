@@ -1,5 +1,6 @@
 #pragma once
 
+#include "client/client.h"
 #include "device/detect.h"
 #include "jit/supply.h"
 
@@ -11,6 +12,8 @@ struct jit_context {
     arena fixed; // holds what is set at creation
     settings settings;
     supply supply;
+    client daemon;
+    struct remote *remote; // NULL unless the device is "daemon"
     _Atomic uint64_t counters[COUNTER_COUNT];
 
     device_choice device; // valid once `has_device` is set: compiling alone needs none
@@ -29,5 +32,6 @@ struct jit_context {
 
 // Replaces NULL with the default context.
 jit_status context_resolve(jit_context **context);
-// Makes the context's device current. The visit must be ended with device_leave().
+// Makes the context's device current. The visit must be ended with device_leave(). It fails
+// for the device "daemon", which is in another process.
 jit_status context_enter(jit_context *context, device_visit *visit);

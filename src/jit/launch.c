@@ -1,5 +1,7 @@
 // jit_apply and jit_launch.
+#include "base/lock.h"
 #include "jit/load.h"
+#include "jit/remote.h"
 #include "jit/scalars.h"
 
 static jit_status launch_on(jit_kernel *k, const device *d, const layout *l,
@@ -19,9 +21,25 @@ static jit_status launch_on(jit_kernel *k, const device *d, const layout *l,
     return status ? status : plan_launch(p, variant, l, scalars, stream);
 }
 
-static jit_status launch(jit_kernel *k, const layout *l, const uint64_t *scalars, void *stream) {
+// The operands are in host memory, so the CPU can finish what the daemon does not.
+static jit_status launch_in_daemon(jit_kernel *k, const layout *l, const jit_scalar *given,
+                                   const uint64_t *scalars) {
+    bool done = false;
+    device_visit visit;
+    lock_take(LOCK_REMOTE);
+    jit_status status = remote_run(k, l, given, &done);
+    if (status == JIT_OK && !done)
+        status = cpu_backend.enter(0, &visit) ?: launch_on(k, visit.device, l, scalars, NULL);
+    lock_drop(LOCK_REMOTE);
+    return status;
+}
+
+static jit_status launch(jit_kernel *k, const layout *l, const jit_scalar *given,
+                         const uint64_t *scalars, void *stream) {
     if (l->count == 0)
         return JIT_OK;
+    if (k->context->remote)
+        return launch_in_daemon(k, l, given, scalars);
     device_visit visit;
     TRY(context_enter(k->context, &visit));
     jit_status status = launch_on(k, visit.device, l, scalars, stream);
@@ -36,7 +54,7 @@ jit_status jit_apply(jit_kernel *kernel, void *output, const void *input, size_t
     layout l;
     TRY(layout_of_array(kernel->program, output, input, count, &l));
     TRY(scalars_pack(kernel->program, NULL, 0, NULL));
-    return launch(kernel, &l, NULL, stream);
+    return launch(kernel, &l, NULL, NULL, stream);
 }
 
 jit_status jit_launch(jit_kernel *kernel, const jit_call *call) {
@@ -49,5 +67,5 @@ jit_status jit_launch(jit_kernel *kernel, const jit_call *call) {
     uint64_t scalars[JIT_MAX_SCALARS];
     TRY(layout_of_call(kernel->program, call, &l));
     TRY(scalars_pack(kernel->program, call->scalars, call->scalar_count, scalars));
-    return launch(kernel, &l, scalars, call->stream);
+    return launch(kernel, &l, call->scalars, scalars, call->stream);
 }

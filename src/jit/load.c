@@ -2,6 +2,7 @@
 
 #include "base/lock.h"
 #include "jit/module.h"
+#include "jit/remote.h"
 
 #include <stdlib.h>
 
@@ -126,12 +127,16 @@ static jit_status load_on_current_device(jit_kernel *k, variant_id count) {
 }
 
 jit_status load_dense(jit_kernel *k) {
+    if (k->context->remote)
+        return remote_target(k->context) ? JIT_OK : jit_last_status();
     return load_on_current_device(k, VARIANT_DENSE + 1);
 }
 
 jit_status jit_prepare(jit_kernel *kernel) {
     if (!kernel)
         return fail(JIT_ERROR_ARGUMENT, "the kernel is NULL");
+    if (kernel->context->remote)
+        return remote_prepare(kernel);
     return load_on_current_device(kernel, VARIANT_COUNT);
 }
 

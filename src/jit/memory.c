@@ -1,30 +1,34 @@
 // jit_alloc, jit_free, jit_copy and jit_sync.
-#include "jit/context.h"
-
-static jit_status enter(jit_context *c, device_visit *visit) {
-    TRY(context_resolve(&c));
-    return context_enter(c, visit);
-}
+#include "jit/remote.h"
 
 static jit_status leave(const device_visit *visit, jit_status status) {
     device_leave(visit);
     return status;
 }
 
-void *jit_alloc_in(jit_context *context, size_t bytes) {
+static jit_status allocate(jit_context *c, size_t bytes, void **memory) {
+    TRY(context_resolve(&c));
+    if (c->remote)
+        return remote_alloc(c, bytes, memory);
     device_visit v;
+    TRY(context_enter(c, &v));
+    return leave(&v, v.device->backend->alloc(v.device, bytes, memory));
+}
+
+void *jit_alloc_in(jit_context *context, size_t bytes) {
     void *memory = NULL;
     // At least a byte, so that NULL always means failure.
-    bool done = enter(context, &v) == JIT_OK &&
-                leave(&v, v.device->backend->alloc(v.device, MAX(bytes, 1), &memory)) == JIT_OK;
-    return done ? memory : NULL;
+    return allocate(context, MAX(bytes, 1), &memory) == JIT_OK ? memory : NULL;
 }
 
 jit_status jit_free_in(jit_context *context, void *memory) {
     if (!memory)
         return JIT_OK;
+    TRY(context_resolve(&context));
+    if (context->remote)
+        return remote_release(context, memory);
     device_visit v;
-    TRY(enter(context, &v));
+    TRY(context_enter(context, &v));
     return leave(&v, v.device->backend->release(v.device, memory));
 }
 
@@ -33,14 +37,20 @@ jit_status jit_copy_in(jit_context *context, void *to, const void *from, size_t 
         return JIT_OK;
     if (!to || !from)
         return fail(JIT_ERROR_ARGUMENT, "cannot copy %s NULL", to ? "from" : "to");
+    TRY(context_resolve(&context));
+    if (context->remote)
+        return remote_copy(to, from, bytes);
     device_visit v;
-    TRY(enter(context, &v));
+    TRY(context_enter(context, &v));
     return leave(&v, v.device->backend->copy(v.device, to, from, bytes));
 }
 
 jit_status jit_sync_in(jit_context *context, void *stream) {
+    TRY(context_resolve(&context));
+    if (context->remote)
+        return JIT_OK;
     device_visit v;
-    TRY(enter(context, &v));
+    TRY(context_enter(context, &v));
     return leave(&v, v.device->backend->sync(v.device, stream));
 }
 
