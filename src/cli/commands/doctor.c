@@ -2,9 +2,10 @@
 #include "cli/command.h"
 #include "compiler/toolchain.h"
 #include "device/gpu.h"
-#include "jit/context.h"
+#include "jit/fetch.h"
 #include "templates/emit.h"
 
+#include <jansson.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -108,6 +109,42 @@ static void report_backend(backend_kind kind, target *first) {
         report_device(kind, ordinal, first);
 }
 
+// Whether it is of use to this build.
+static bool describe_daemon(slice status, text *detail) {
+    json_t *root = json_loadb(status.data, status.size, 0, NULL);
+    const char *build = "unknown";
+    int pid = 0, workers = 0;
+    json_unpack(root, "{s:s, s:i, s:i}", "build", &build, "pid", &pid, "workers", &workers);
+    bool same = strcmp(build, fetch_build().text) == 0;
+    text_format(detail, "process %d, with %d worker%s\n", pid, workers, workers == 1 ? "" : "s");
+    if (!same)
+        text_format(detail, "it is build %s, and compiles nothing for this one; restart it\n",
+                    build);
+    json_decref(root);
+    return same;
+}
+
+static void report_daemon(jit_context *c) {
+    text status = {0}, detail = {0};
+    client_outcome outcome = client_ask(
+        &c->daemon, &(wire_request){.kind = WIRE_STATUS, .format = "json"}, NULL, &status);
+    bool usable = outcome == CLIENT_DONE && describe_daemon(text_slice(&status), &detail);
+    if (outcome != CLIENT_DONE)
+        text_format(&detail, "%s\n%s\n", jit_last_error(),
+                    outcome == CLIENT_ABSENT
+                        ? "it is optional: without it, each process compiles for itself"
+                        : "restart it, or set HIPJIT_SOCKET to another path");
+    text_format(&detail, "looked at %s, %s", c->daemon.path,
+                c->daemon.private_folder ? "the default" : "from HIPJIT_SOCKET");
+    report("daemon",
+           usable                     ? "ok"
+           : outcome == CLIENT_ABSENT ? "none"
+                                      : "unusable",
+           text_slice(&detail));
+    text_free(&status);
+    text_free(&detail);
+}
+
 static jit_status examine(jit_context *c) {
     printf("hipjit %s\n\nRuntimes and devices\n", jit_version());
     target targets[BACKEND_COUNT];
@@ -131,10 +168,13 @@ static jit_status examine(jit_context *c) {
     puts("\nStorage");
     report_status("cache", cache_check(&c->supply.cache), c->supply.cache.file);
 
+    puts("\nDaemon");
+    report_daemon(c);
+
     target in_use;
     if (!chosen || target_parse(slice_of(chosen), &in_use) != JIT_OK)
         return fail(JIT_ERROR_DEVICE, "no device can be used: see above");
-    if (!compiles[in_use.backend] && c->settings.may_compile)
+    if (!compiles[in_use.backend] && c->settings.may_compile && !c->remote)
         return fail(JIT_ERROR_COMPILE, "nothing can compile for %s: see above", chosen);
     return JIT_OK;
 }

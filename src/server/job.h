@@ -1,0 +1,39 @@
+// One fetch that memory could not serve, and the slow work on it, which is done off the loop.
+#pragma once
+
+#include "jit/supply.h"
+#include "server/connection.h"
+
+typedef struct fetch_job {
+    // The loop's own
+    LIST_ENTRY(fetch_job) in_flight;
+    TAILQ_ENTRY(fetch_job) in_queue;
+    waiter_list waiters;
+    bool is_prewarm, is_missing, goes_alone;
+
+    // Fixed; the slices point into `message`
+    slice key, text;
+    bool is_source;
+    jit_dtype dtype;
+    variant_id variant;
+    target target;
+    size_t size;
+
+    // Set by job_look_up()
+    text meaning; // a key that all spellings of the kernel share; empty for a source
+    reply *found; // the code or an error; NULL if it must be compiled
+    jit_counter found_in;
+
+    char message[];
+} fetch_job;
+
+// Copies the message, which must be a FETCH that reads. NULL on an error.
+fetch_job *job_create(slice message);
+void job_free(fetch_job *j);
+
+void job_look_up(fetch_job *j, const supply *s);
+// One module for all the jobs, which have one target, or else an error.
+reply *jobs_compile(fetch_job *const *jobs, size_t count, const supply *s, worker *w);
+
+// The type that a message names, where "" is JIT_NO_DTYPE.
+jit_status wire_dtype(const char *name, jit_dtype *dtype);

@@ -1,0 +1,188 @@
+#include "server/runner.h"
+
+#include "base/clock.h"
+#include "server/executor.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { MAX_QUEUED_BYTES = 4 << 20 };
+
+typedef struct run {
+    TAILQ_ENTRY(run) in_queue;
+    waiter_list waiter;
+    wire_kind kind;
+    message_files files;
+    size_t size;
+    char message[];
+} run;
+
+struct runner {
+    runner_options o;
+    TAILQ_HEAD(, run) queue;
+    size_t bytes, files;
+    uv_work_t work;
+
+    // The thread's, while there is a current run
+    run *current;
+    reply *result;
+    pid_t executor;
+    int socket;
+};
+
+// In a process group of its own, so that Ctrl-C lets it finish while the daemon drains.
+static int spawn_executor(runner *r, int socket) {
+    posix_spawn_file_actions_t files;
+    posix_spawnattr_t attributes;
+    posix_spawn_file_actions_init(&files);
+    posix_spawn_file_actions_adddup2(&files, socket, STDIN_FILENO);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+    // This is the daemon's own program, even after an upgrade has replaced its file.
+    int error = posix_spawn(&r->executor, "/proc/self/exe", &files, &attributes,
+                            (char *[]){"hipjit", "serve", EXECUTOR_OPTION, NULL}, environ);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&files);
+    return error;
+}
+
+static bool start_executor(runner *r) {
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return false;
+    int error = spawn_executor(r, ends[1]);
+    close(ends[1]);
+    r->socket = ends[0];
+    if (error) {
+        close(r->socket);
+        r->executor = 0;
+        errno = error;
+    }
+    return !error;
+}
+
+// Once it returns, nothing more is written to any client's memory. Gives the wait status.
+static int stop_executor(runner *r) {
+    int status = 0;
+    if (r->executor) {
+        kill(r->executor, SIGKILL);
+        TEMP_FAILURE_RETRY(waitpid(r->executor, &status, 0));
+        close(r->socket);
+        r->executor = 0;
+    }
+    return status;
+}
+
+static bool deliver(runner *r, double deadline) {
+    slice message = {r->current->message, r->current->size};
+    if (r->executor && message_send_with(r->socket, message, &r->current->files, deadline))
+        return true;
+    stop_executor(r);
+    return start_executor(r) && message_send_with(r->socket, message, &r->current->files, deadline);
+}
+
+static reply *explain_loss(runner *r) {
+    int cause = errno, status = stop_executor(r);
+    if (cause == ETIMEDOUT)
+        return reply_decline("the executor was stopped after %g seconds", r->o.time_limit);
+    if (cause != EPIPE)
+        return reply_decline("the executor cannot be used: %s", strerror(cause));
+    if (WIFSIGNALED(status))
+        return reply_decline("the executor was killed by signal %d", WTERMSIG(status));
+    return reply_decline("the executor exited with status %d", WEXITSTATUS(status));
+}
+
+static void execute(uv_work_t *work) {
+    runner *r = work->data;
+    double deadline = clock_now() + r->o.time_limit;
+    text body = {0};
+    wire_reply contents;
+    bool answered = deliver(r, deadline) &&
+                    message_receive(r->socket, &body, WIRE_MAX_REPLY, deadline) &&
+                    wire_read_reply(text_slice(&body), &contents) == JIT_OK;
+    r->result = answered ? reply_encode(contents) : explain_loss(r);
+    text_free(&body);
+}
+
+static void retire(runner *r, run *done) {
+    r->o.metrics->run_queue--;
+    r->bytes -= done->size;
+    r->files -= done->files.count;
+    message_files_close(&done->files);
+    free(done);
+}
+
+static void dispatch(runner *r);
+
+static void after_execute(uv_work_t *work, int status) {
+    (void)status;
+    runner *r = work->data;
+    metrics *m = r->o.metrics;
+    bool is_run = r->current->kind == WIRE_RUN;
+    m->runs += is_run && reply_is_done(r->result);
+    if (!r->executor) {
+        m->executor_losses++;
+        fprintf(stderr, "hipjit: %s\n", reply_reason(r->result));
+    }
+    waiters_answer(&r->current->waiter, r->result, is_run ? &m->latency.run : NULL);
+    reply_drop(r->result);
+    retire(r, r->current);
+    r->current = NULL;
+    dispatch(r);
+}
+
+static void dispatch(runner *r) {
+    for (run *first = TAILQ_FIRST(&r->queue), *next; first && !r->current; first = next) {
+        next = TAILQ_NEXT(first, in_queue);
+        TAILQ_REMOVE(&r->queue, first, in_queue);
+        if (LIST_EMPTY(&first->waiter)) {
+            retire(r, first);
+            continue;
+        }
+        r->current = first;
+        uv_queue_work(r->o.loop, &r->work, execute, after_execute);
+    }
+}
+
+void runner_serve(runner *r, connection *c, wire_kind kind, slice message) {
+    message_files files = connection_take_files(c);
+    bool fits =
+        r->bytes + message.size <= MAX_QUEUED_BYTES && r->files + files.count <= r->o.max_files;
+    run *added = fits ? calloc(1, sizeof *added + message.size) : NULL;
+    if (!added) {
+        message_files_close(&files);
+        connection_answer(c, reply_decline("the executor's queue is full"), NULL);
+        return;
+    }
+    *added = (run){.kind = kind, .files = files, .size = message.size};
+    memcpy(added->message, message.data, message.size);
+    r->o.metrics->run_queue++;
+    r->bytes += message.size;
+    r->files += files.count;
+    connection_wait(c, &added->waiter);
+    TAILQ_INSERT_TAIL(&r->queue, added, in_queue);
+    dispatch(r);
+}
+
+runner *runner_create(const runner_options *options) {
+    runner *r = calloc(1, sizeof *r);
+    if (r) {
+        r->o = *options;
+        r->work.data = r;
+        TAILQ_INIT(&r->queue);
+    }
+    return r;
+}
+
+void runner_free(runner *r) {
+    if (r)
+        stop_executor(r);
+    free(r);
+}
