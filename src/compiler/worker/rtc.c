@@ -6,6 +6,8 @@
 #include "compiler/worker/user_source.h"
 
 #include <dlfcn.h>
+#include <glob.h>
+#include <limits.h>
 #include <link.h>
 #include <stdio.h>
 #include <string.h>
@@ -42,6 +44,19 @@ static int note_library(struct dl_phdr_info *library, size_t size, void *compile
     return 0;
 }
 
+// hipRTC opens comgr by its bare name, which can lead to another installation's, as it does under
+// the sanitizers. Once the one beside it is loaded, that name means this one.
+static void load_own_comgr(const char *hiprtc) {
+    const char *slash = strrchr(hiprtc, '/');
+    char pattern[PATH_MAX];
+    snprintf(pattern, sizeof pattern, "%.*s/libamd_comgr.so.[0-9]",
+             slash ? (int)(slash - hiprtc) : 0, hiprtc);
+    glob_t found = {0};
+    if (glob(pattern, 0, NULL, &found) == 0 && found.gl_pathc == 1)
+        dlopen(found.gl_pathv[0], RTLD_LAZY | RTLD_LOCAL);
+    globfree(&found);
+}
+
 static jit_status load(rtc *c, const compile_job *job) {
     bool hip = job->target.backend == BACKEND_HIP;
     const library_search *search = &toolchain_searches[job->target.backend];
@@ -56,6 +71,8 @@ static jit_status load(rtc *c, const compile_job *job) {
     RTC_SYMBOLS(BIND)
 #undef BIND
 
+    if (hip)
+        load_own_comgr(library_path(library));
     // The first program makes hipRTC load comgr.
     rtc_program program = NULL;
     if (c->create(&program, " ", "probe", 0, NULL, NULL) != 0)
