@@ -24,3 +24,10 @@ void make_printable(char *string) {
     for (unsigned char *at = (unsigned char *)string; *at; at++)
         *at = *at < ' ' ? ' ' : *at > '~' ? '?' : *at;
 }
+
+bool starts_with_any(const char *string, const char *prefixes) {
+    for (slice rest = slice_of(prefixes), prefix; slice_next(&rest, ' ', &prefix);)
+        if (strncmp(string, prefix.data, prefix.size) == 0)
+            return true;
+    return false;
+}

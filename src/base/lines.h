@@ -9,3 +9,5 @@ slice without_byte_order_mark(slice contents);
 bool slice_next_line(slice *rest, slice *line);
 // Leaves ASCII on one line: a control character becomes a space, and any other byte a '?'.
 void make_printable(char *string);
+// The prefixes are space-separated.
+bool starts_with_any(const char *string, const char *prefixes);

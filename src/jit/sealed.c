@@ -1,5 +1,6 @@
 #include "jit/sealed.h"
 
+#include "base/lines.h"
 #include "base/text.h"
 
 #include <string.h>
@@ -153,13 +154,6 @@ static jit_status check_text(const char *contents, const char *file) {
         starts_line = ends_line;
     }
     return JIT_OK;
-}
-
-static bool starts_with_any(const char *option, const char *prefixes) {
-    for (slice rest = slice_of(prefixes), prefix; slice_next(&rest, ' ', &prefix);)
-        if (strncmp(option, prefix.data, prefix.size) == 0)
-            return true;
-    return false;
 }
 
 static jit_status check_option(const char *option) {

@@ -1,6 +1,7 @@
 #include "jit/source_job.h"
 
 #include "base/hash.h"
+#include "base/lines.h"
 #include "jit/user_source.h"
 
 #include <string.h>
@@ -48,6 +49,9 @@ static const named_header usual_headers[] = {
     {"cstdint", integer_header},
 };
 
+// Raise this when a change here or in the worker would compile the same source differently.
+enum { PREPARATION_VERSION = 1 };
+
 // With these the compiler looks for headers nowhere on disk, and its output is repeatable.
 static const char *const sealing_options[BACKEND_CPU] = {"-nostdinc", "--no-source-include"};
 static const char *const hip_hints[] = {"-fuse-cuid=none"};
@@ -59,14 +63,29 @@ jit_status source_job_check_target(const target *t) {
                 "HIP source needs a GPU back end, hip or cuda; the CPU back end cannot run it");
 }
 
-// Messages and __FILE__ then give this name, not that of a temporary file. NULL without memory.
-static const char *named_text(arena *a, const char *name, const char *suffix,
+// Adds the contents to `whole`, which it frees, and gives a copy; NULL without memory. Messages and
+// __FILE__ then have this name, not that of a temporary file.
+static const char *named_text(arena *a, text *whole, const char *name, const char *suffix,
                               const char *contents) {
-    text whole = {0};
-    text_format(&whole, "#line 1 \"%s%s\"\n%s", name, suffix, contents);
-    const char *copy = whole.failed ? NULL : arena_copy(a, text_slice(&whole));
-    text_free(&whole);
+    text_format(whole, "#line 1 \"%s%s\"\n%s", name, suffix, contents);
+    const char *copy = whole->failed ? NULL : arena_copy(a, text_slice(whole));
+    text_free(whole);
     return copy;
+}
+
+// As an option, -DT=float would rewrite the templates of the built-in header. So a macro is defined
+// after that header, unless its name shows that it is meant for it.
+static bool define_in_source(const char *option, text *source) {
+    bool defines = starts_with_any(option, "-D");
+    if ((!defines && !starts_with_any(option, "-U")) || !option[2] ||
+        starts_with_any(option + 2, "_ HIP OCML CUDA NDEBUG"))
+        return false;
+    const char *name = option + 2, *value = name + strcspn(name, "=\r\n");
+    slice shown = {name, (size_t)(value - name)};
+    value = !defines ? "" : *value == '=' ? value + 1 : "1";
+    text_format(source, "#line 1 \"<options>\"\n#%s %.*s %.*s\n\n", defines ? "define" : "undef",
+                SLICE_ARGS(shown), (int)strcspn(value, "\r\n"), value);
+    return true;
 }
 
 static bool has_header(const jit_source_code *code, const char *name) {
@@ -84,7 +103,8 @@ static jit_status set_headers(const jit_source_code *code, arena *a, compile_job
     size_t count = 0;
     for (; count < code->header_count; count++) {
         const jit_header *given = &code->headers[count];
-        headers[count] = (named_header){given->name, named_text(a, given->name, "", given->text)};
+        headers[count] =
+            (named_header){given->name, named_text(a, &(text){0}, given->name, "", given->text)};
         if (!headers[count].text)
             return fail_memory();
     }
@@ -101,13 +121,17 @@ jit_status source_job_describe(slice bytes, arena *a, compile_job *job) {
     jit_source_code code;
     TRY(user_source_read(bytes, a, &code));
     const char **options = arena_alloc(a, (code.option_count + 1) * sizeof *options);
-    job->source = named_text(a, code.entry, ".hip", code.text);
-    if (!options || !job->source)
+    if (!options)
         return fail_memory();
-    options[0] = sealing_options[job->target.backend];
-    memcpy(options + 1, code.options, code.option_count * sizeof *options);
     job->options = options;
-    job->option_count = code.option_count + 1;
+    job->option_count = 0;
+    options[job->option_count++] = sealing_options[job->target.backend];
+    text source = {0};
+    for (size_t i = 0; i < code.option_count; i++)
+        if (!define_in_source(code.options[i], &source))
+            options[job->option_count++] = code.options[i];
+    if (!(job->source = named_text(a, &source, code.entry, ".hip", code.text)))
+        return fail_memory();
     job->hints = hip_hints;
     job->hint_count = job->target.backend == BACKEND_HIP ? COUNT_OF(hip_hints) : 0;
     job->user_entry = code.entry;
@@ -115,7 +139,7 @@ jit_status source_job_describe(slice bytes, arena *a, compile_job *job) {
 }
 
 void source_job_recipe(backend_kind backend, text *recipe) {
-    uint64_t headers = 0;
+    uint64_t headers = PREPARATION_VERSION;
     for (size_t i = 0; i < COUNT_OF(usual_headers); i++)
         headers = hash_bytes(slice_of(usual_headers[i].text), headers);
     text_format(recipe, "%016jx %s", (uintmax_t)headers,

@@ -13,8 +13,8 @@
 typedef struct {
     slice text;             // as the user wrote it
     jit_dtype dtype;        // JIT_NO_DTYPE unless the text is a bare expression
-    const program *program; // the text, parsed
     variant_id variant;
+    const program *program; // the text, parsed
     const target *target;
 } code_request;
 
