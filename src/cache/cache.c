@@ -91,15 +91,21 @@ bool cache_find_module(const cache *c, const cache_key *keys, size_t count, text
     return find(c, (search){.key = keys, .members = members.hex, .code = code});
 }
 
-// Removes a stored module that has this key and is damaged, or is the same as the new one.
+// Whether the entry has lost its module, or has this key and is damaged or the same as the new one.
+static bool is_in_the_way(database *db, const entry *e, const keyed_module *m, const cache_key *key,
+                          digest members) {
+    if (!matches(e, key))
+        return !e->target[0];
+    return (strcmp(e->members, members.hex) == 0 && strcmp(e->stamp, m->stamp) == 0) ||
+           !entry_is_sound(e, entry_read_code(db, e, NULL));
+}
+
 static void make_way(database *db, const keyed_module *m, const cache_key *key, digest members) {
     entry e = {0};
     bool in_the_way = false;
     sqlite3_stmt *query = entries_of_kernel(db, key->kernel);
     while (!in_the_way && entries_next(db, query, &e))
-        in_the_way = matches(&e, key) &&
-                     ((strcmp(e.members, members.hex) == 0 && strcmp(e.stamp, m->stamp) == 0) ||
-                      !entry_is_sound(&e, entry_read_code(db, &e, NULL)));
+        in_the_way = is_in_the_way(db, &e, m, key, members);
     sqlite3_finalize(query);
     if (in_the_way)
         entries_remove_module(db, e.module);

@@ -46,6 +46,10 @@ digest members_digest(const cache_key *keys, size_t count) {
     return members;
 }
 
+static void remove_kernels(database *db, int64_t module) {
+    database_run(db, "DELETE FROM kernels WHERE module = ?", PARAMETERS(AS_NUMBER(module)));
+}
+
 void entries_insert(database *db, const keyed_module *m, int64_t used, int64_t used_at) {
     entry e = {.target = m->keys->target->name,
                .abi = m->keys->abi,
@@ -57,6 +61,8 @@ void entries_insert(database *db, const keyed_module *m, int64_t used, int64_t u
                             AS_NUMBER(e.abi), AS_TEXT(members.hex), AS_TEXT(e.recipe),
                             AS_TEXT(e.stamp), AS_BLOB(m->code)));
     e.module = db->failure ? 0 : sqlite3_last_insert_rowid(db->handle);
+    // Damage may have left kernels of a lost module that had this ID.
+    remove_kernels(db, e.module);
     for (size_t i = 0; i < m->key_count; i++) {
         e.kernel = m->keys[i].kernel;
         e.variant = m->keys[i].variant;
@@ -69,7 +75,7 @@ void entries_insert(database *db, const keyed_module *m, int64_t used, int64_t u
 }
 
 void entries_remove_module(database *db, int64_t module) {
-    database_run(db, "DELETE FROM kernels WHERE module = ?", PARAMETERS(AS_NUMBER(module)));
+    remove_kernels(db, module);
     database_run(db, "DELETE FROM modules WHERE id = ?", PARAMETERS(AS_NUMBER(module)));
 }
 
