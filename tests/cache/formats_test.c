@@ -1,0 +1,92 @@
+// Stored formats. The fixtures stand for files in the field: never make them again.
+#include "base/files.h"
+#include "cache/pack.h"
+#include "cache/store.h"
+#include "jit/manifest.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+TestSuite(formats, .init = sandbox_enter_cpu, .fini = sandbox_leave);
+
+Test(formats, a_cache_of_format_1_opens) {
+    assert_ok(folder_create(sandbox_path("cache")));
+    sandbox_write("cache/kernels.db", read_whole(source_path("tests/cache/fixtures/format1.db")));
+    const cache *c = open_cache();
+    assert_verifies(c);
+    assert_ok(store_number(c, 2));
+    cr_assert(finds_number(c, 1) && finds_number(c, 2));
+}
+
+Test(formats, a_pack_of_format_1_serves_its_manifest) {
+    manifest m = {0};
+    target t;
+    assert_ok(manifest_read(&m, source_path("tests/cache/fixtures/format1.txt")));
+    assert_ok(target_parse(slice_of("gfx90a:sramecc+:xnack-"), &t));
+    cr_assert_eq(m.count, 2);
+    for (size_t i = 0; i < m.count; i++) {
+        code_request requests[VARIANT_COUNT];
+        manifest_requests(&m.kernels[i], &t, requests);
+        cache_key key = request_key_of(requests);
+        key.abi = MIN(key.abi, 1);
+        text code = {0};
+        assert_ok(pack_find(source_path("tests/cache/fixtures/format1.pack"), &key, &code));
+        const char *entry =
+            requests->program ? formatted("%s", variant_entry(requests->program, 0).name) : "fill";
+        cr_assert(memmem(code.data, code.size, entry, strlen(entry)));
+        text_free(&code);
+    }
+    manifest_free(&m);
+}
+
+static const char *pack_for(const target *t) {
+    cache_key key = key_number(1);
+    key.target = t;
+    const char *path = sandbox_path("odd ?#%41.pack");
+    assert_ok(pack_write(path, &(keyed_module){&key, 1, code_number(1), ""}, 1));
+    return path;
+}
+
+Test(formats, a_packs_target_serves_those_that_add_features) {
+    const struct {
+        target built, wanted;
+        bool serves;
+    } cases[] = {
+        {{.name = "gfx942"}, {.name = "gfx942:sramecc+:xnack-"}, true},
+        {{.name = "gfx942:xnack-"}, {.name = "gfx942:sramecc+:xnack-"}, true},
+        {{.name = "gfx942:xnack+"}, {.name = "gfx942:sramecc+:xnack-"}, false},
+        {{.name = "gfx942:xnack-"}, {.name = "gfx942"}, false},
+        {{.name = "gfx110"}, {.name = "gfx1100"}, false},
+        {{.name = "x86-64-v4"}, {.name = "x86-64"}, false},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        cache_key key = key_number(1);
+        key.target = &cases[i].wanted;
+        key.recipe = "a later release";
+        jit_status status = pack_find(pack_for(&cases[i].built), &key, NULL);
+        cr_assert_eq(status == JIT_OK, cases[i].serves, "case %zu", i);
+    }
+}
+
+Test(formats, a_pack_says_why_it_does_not_serve) {
+    const cache_key key = key_number(1);
+    const char *pack = pack_for(key.target);
+    cache_key other[] = {key_number(2), key, key, key};
+    other[1].target = &(target){.name = "gfx1100"};
+    other[2].abi = 2;
+    other[3].variant = "tile";
+    const char *reasons[] = {"does not have this kernel", "only for gfx942 and not for gfx1100",
+                             "built for launch ABI 1", "not its tile variant"};
+    for (size_t i = 0; i < COUNT_OF(other); i++)
+        assert_fails(pack_find(pack, &other[i], NULL), JIT_ERROR_NOT_CACHED, reasons[i]);
+
+    sqlite3_close(run_sql(pack, "UPDATE modules SET code = substr(code, 2)"));
+    assert_fails(pack_find(pack, &key, NULL), JIT_ERROR_NOT_CACHED, "damaged");
+    sqlite3_close(run_sql(pack, "PRAGMA user_version = 2"));
+    assert_fails(pack_find(pack, &key, NULL), JIT_ERROR_SYSTEM, "newer hipjit");
+    assert_ok(store_number(open_cache(), 1));
+    assert_fails(pack_find(open_cache()->file, &key, NULL), JIT_ERROR_SYSTEM, "not a hipjit pack");
+    assert_fails(pack_find(sandbox_path("no"), &key, NULL), JIT_ERROR_SYSTEM, "No such file");
+    cr_assert(mkfifo(sandbox_path("pipe"), 0600) == 0);
+    assert_fails(pack_find(sandbox_path("pipe"), &key, NULL), JIT_ERROR_SYSTEM, "not a file");
+}
