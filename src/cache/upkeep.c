@@ -3,7 +3,9 @@
 #include "base/files.h"
 #include "cache/cache_file.h"
 
+#include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 typedef struct {
     entry_visitor *visit;
@@ -71,10 +73,11 @@ static void prune(const cache *c, database *db, void *state) {
     cache_file_evict(c, db);
 }
 
+// Deleting rows would need room for a journal, and a full disk is a reason to clear the cache.
 static void clear(const cache *c, database *db, void *state) {
-    (void)c, (void)state;
-    database_run_script(db, "DELETE FROM kernels; DELETE FROM modules");
-    check_structure(db);
+    (void)state;
+    if (unlink(c->file) != 0)
+        database_fail(db, SQLITE_PERM, strerror(errno));
 }
 
 static jit_status run(const cache *c, cache_access access, cache_work *work, survey s,

@@ -47,19 +47,35 @@ Test(hostile, a_stopped_process_with_the_lock_costs_one_wait) {
     cr_assert(finds_number(c, 0));
 }
 
-Test(hostile, a_full_disk_loses_nothing_that_was_stored) {
-    const cache *c = open_cache();
-    assert_ok(store_number(c, 0));
+// Writes then fail as on a full disk. Gives the limit to go back to.
+static struct rlimit forbid_files_over(size_t bytes) {
     struct rlimit usual;
     getrlimit(RLIMIT_FSIZE, &usual);
     signal(SIGXFSZ, SIG_IGN);
-    setrlimit(RLIMIT_FSIZE, &(struct rlimit){read_whole(c->file).size, usual.rlim_max});
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){bytes, usual.rlim_max});
+    return usual;
+}
+
+Test(hostile, a_full_disk_loses_nothing_that_was_stored) {
+    const cache *c = open_cache();
+    assert_ok(store_number(c, 0));
+    struct rlimit usual = forbid_files_over(read_whole(c->file).size);
     jit_status stored = store_number(c, 1);
     bool kept = finds_number(c, 0);
     setrlimit(RLIMIT_FSIZE, &usual);
     cr_assert(stored == JIT_ERROR_SYSTEM && kept);
     assert_verifies(c);
     assert_ok(store_number(c, 1));
+}
+
+Test(hostile, a_full_disk_can_be_cleared) {
+    const cache *c = open_cache();
+    assert_ok(store_number(c, 0));
+    struct rlimit usual = forbid_files_over(0);
+    jit_status cleared = cache_clear(c);
+    setrlimit(RLIMIT_FSIZE, &usual);
+    assert_ok(cleared);
+    cr_assert_not(finds_number(c, 0));
 }
 
 Test(hostile, a_read_only_cache_still_hits) {
