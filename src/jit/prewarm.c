@@ -273,6 +273,9 @@ static jit_status check_all(prewarm *p) {
 static jit_status run(prewarm *p) {
     p->manifest = (manifest){.report = p->options->problem, .user = p->options->user};
     TRY(manifest_read(&p->manifest, p->options->manifest));
+    // As a failed recording leaves it. It would empty a good pack, or pass any check.
+    if (!p->manifest.count && (p->options->pack || p->options->check))
+        return fail(JIT_ERROR_KERNEL, "%s lists no kernel", p->options->manifest);
     TRY(choose_targets(p));
     TRY(batches_deal(&p->manifest, p->targets, p->target_count, &p->memory, &p->batches));
     p->progress = (jit_progress){.targets = text_string(&p->target_names),

@@ -128,6 +128,8 @@ Test(prewarm, bad_usage_is_refused_before_anything_is_compiled) {
     assert_contains(failed(2, HIPJIT("prewarm", m, "--arch", "")), "empty");
     assert_contains(failed(2, HIPJIT("prewarm", m, "--jobs", "0")), "--jobs");
     assert_contains(failed(1, HIPJIT("prewarm", sandbox_path("none"))), "cannot open");
+    assert_contains(failed(2, HIPJIT("prewarm", "/dev/null", "-o", m)), "lists no kernel");
+    assert_contains(failed(2, HIPJIT("prewarm", "/dev/null", "--check")), "lists no kernel");
     setenv("HIPJIT_COMPILE", "never", 1);
     assert_contains(failed(1, HIPJIT("prewarm", m)), "HIPJIT_COMPILE is never");
     cr_assert(access(sandbox_path("cache"), F_OK) != 0);
