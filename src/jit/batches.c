@@ -14,7 +14,7 @@ static slice meaning_of(const manifest_kernel *k) {
     return k->program ? slice_of(k->program->canonical) : k->text;
 }
 
-// Users' sources come first, since they compile slowest.
+// Users' sources come first, so that none falls in a batch of kernels.
 static int compare_kernels(const void *a, const void *b) {
     const manifest_kernel *first = a, *second = b;
     if (!first->program != !second->program)
@@ -25,6 +25,18 @@ static int compare_kernels(const void *a, const void *b) {
 
 static int compare_targets(const void *a, const void *b) {
     return strcmp(((const target *)a)->name, ((const target *)b)->name);
+}
+
+static int compare_batches(const void *a, const void *b) {
+    const batch *x = a, *y = b;
+    return (x->effort < y->effort) - (x->effort > y->effort) ?: x->serial < y->serial ? -1 : 1;
+}
+
+// Most of a variant's code moves its operands. The built-in header costs about as much as this many.
+static size_t effort_of(const code_request *request) {
+    enum { HEADER_EFFORT = 20 };
+    const program *p = request->program;
+    return p ? p->input_count + p->output_count : HEADER_EFFORT;
 }
 
 // How many of these kernels, from the first, make a batch.
@@ -42,12 +54,15 @@ static size_t batch_length(const manifest_kernel *kernels, size_t available) {
 static jit_status add_batch(const manifest_kernel *kernels, size_t count, const target *t, arena *a,
                             batches *out) {
     batch b = {.requests = arena_alloc(a, count * VARIANT_COUNT * sizeof *b.requests),
-               .lines = arena_alloc(a, count * VARIANT_COUNT * sizeof *b.lines)};
+               .lines = arena_alloc(a, count * VARIANT_COUNT * sizeof *b.lines),
+               .serial = out->count};
     if (!b.requests || !b.lines)
         return fail_memory();
     for (size_t i = 0; i < count; i++)
         for (size_t added = manifest_requests(&kernels[i], t, &b.requests[b.count]); added; added--)
             b.lines[b.count++] = kernels[i].line;
+    for (size_t i = 0; i < b.count; i++)
+        b.effort += effort_of(&b.requests[i]);
     if (b.count)
         out->items[out->count++] = b;
     out->request_count += b.count;
@@ -67,5 +82,6 @@ jit_status batches_deal(manifest *m, target *targets, size_t target_count, arena
             length = batch_length(m->kernels + at, m->count - at);
             TRY(add_batch(m->kernels + at, length, &targets[t], a, out));
         }
+    qsort(out->items, out->count, sizeof *out->items, compare_batches);
     return JIT_OK;
 }

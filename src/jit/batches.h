@@ -9,6 +9,7 @@ typedef struct {
     code_request *requests;
     unsigned *lines; // each request's, in the manifest
     size_t count;
+    size_t effort, serial; // what orders them
 } batch;
 
 typedef struct {
@@ -17,5 +18,6 @@ typedef struct {
     size_t left_out; // users' sources, for targets that cannot run them
 } batches;
 
-// Sorts the manifest's kernels and the targets. The batches point into those and the arena.
+// Sorts the manifest's kernels and the targets. The batches point into those and the arena. The
+// slowest come first, so that the cores finish together.
 jit_status batches_deal(manifest *m, target *targets, size_t target_count, arena *a, batches *out);

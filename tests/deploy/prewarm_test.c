@@ -68,7 +68,7 @@ Test(prewarm, a_pack_is_the_same_whatever_the_order_cores_cache_or_interruptions
                            second,
                            NULL};
     process interrupted = process_start(words);
-    wait_until(strstr(HIPJIT("cache", "list").out, "gfx1100"));
+    wait_until(!strstr(HIPJIT("cache", "list").out, "modules 1,"));
     kill(interrupted.pid, SIGINT);
     failed(128 + SIGINT, process_finish(interrupted));
     cr_assert_str_eq(read_whole(second).data, old);
