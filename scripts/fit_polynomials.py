@@ -160,15 +160,17 @@ FITS = [
     ),
     Fit(
         "normal_centre",
-        "(normcdf(r) - 1/2) / r, where x = r^2",
-        of_root(lambda r: (mp.ncdf(r) - 0.5) / r),
-        both(0, 1),
+        "(normcdf(r) - 1/2) / r - 3/8, where x = r^2",
+        of_root(lambda r: (mp.ncdf(r) - 0.5) / r - 0.375),
+        both(0, 1, 0.25),
+        lambda s: 1,
     ),
     Fit(
         "gelu_slope_centre",
-        "(gelu'(r) - 1/2) / r, where x = r^2",
-        of_root(lambda r: (gelu_slope(r) - 0.5) / r),
-        both(0, 1, 0.5),
+        "(gelu'(r) - 1/2) / r - 5/8, where x = r^2",
+        of_root(lambda r: (gelu_slope(r) - 0.5) / r - 0.625),
+        both(0, 1, 0.25),
+        lambda s: 1,
     ),
     Fit(
         "normal_tail",
@@ -193,8 +195,8 @@ FITS = [
     Fit("erfcx", "erfcx(x)", erfcx, double(-0.75, 0.75)),
     Fit(
         "erfcx_slope",
-        "a^2 erfcx'(a), where x = (a - 1) / (a + 2.5)",
-        of_ratio(lambda a: 2 * a * a * (a * erfcx(a) - 1 / mp.sqrt(mp.pi)), 1, 2.5),
+        "(a^2 + a + 1/2) erfcx'(a), where x = (a - 1) / (a + 2.5)",
+        of_ratio(lambda a: (2 * a * a + 2 * a + 1) * (a * erfcx(a) - 1 / mp.sqrt(mp.pi)), 1, 2.5),
         double(-1 / 6, 1),
     ),
     Fit(
@@ -205,9 +207,9 @@ FITS = [
     ),
     Fit(
         "digamma",
-        "a^2 (digamma(a) - log(a - 1/2)), where x = (a - 2) / (a + 0.5)",
-        of_ratio(lambda a: a * a * (mp.digamma(a) - mp.log(a - 0.5)), 2, 0.5),
-        double(-2 / 9, 1, 4 * DOUBLE),
+        "a^2 (digamma(a) - log(a - 1/2)), where x = (a - 2) / (a + 1)",
+        of_ratio(lambda a: a * a * (mp.digamma(a) - mp.log(a - 0.5)), 2, 1),
+        double(-0.5, 1, 4 * DOUBLE),
     ),
     Fit("small_i0", "I0(r), where x = r^2", of_root(lambda r: mp.besseli(0, r)), double(0, 144)),
     Fit(
