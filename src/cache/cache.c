@@ -111,13 +111,13 @@ static void make_way(database *db, const keyed_module *m, const cache_key *key, 
         entries_remove_module(db, e.module);
 }
 
-// Some damage, as to an index, lets a row be written but never found.
-static void read_back(database *db, const cache_key *key, digest code) {
+// Some damage, as to an index, lets a row be written but never read.
+static void read_back(database *db, const cache_key *key) {
     entry e;
     bool found = false;
     sqlite3_stmt *query = entries_of_kernel(db, key->kernel);
     while (!found && entries_next(db, query, &e))
-        found = matches(&e, key) && entry_is_sound(&e, code);
+        found = matches(&e, key) && entry_is_sound(&e, entry_read_code(db, &e, NULL));
     sqlite3_finalize(query);
     if (!found)
         database_fail(db, SQLITE_CORRUPT, "what was stored cannot be found");
@@ -125,12 +125,12 @@ static void read_back(database *db, const cache_key *key, digest code) {
 
 static void store(const cache *c, database *db, void *state) {
     const keyed_module *m = state;
-    digest members = members_digest(m->keys, m->key_count), code = digest_of(m->code);
+    digest members = members_digest(m->keys, m->key_count);
     for (size_t i = 0; i < m->key_count; i++)
         make_way(db, m, &m->keys[i], members);
     entries_insert(db, m, use_clock(db) + (int64_t)m->code.size, time(NULL));
     for (size_t i = 0; i < m->key_count; i++)
-        read_back(db, &m->keys[i], code);
+        read_back(db, &m->keys[i]);
     cache_file_evict(c, db);
 }
 

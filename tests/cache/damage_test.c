@@ -56,26 +56,41 @@ Test(damage, cannot_turn_one_targets_code_into_anothers) {
     cr_assert_not(cache_find(c, &key, &(text){0}));
 }
 
+static int try_flip(const cache *c, slice whole, size_t at, int bit) {
+    unsigned char *byte = (unsigned char *)whole.data + at;
+    *byte ^= 1U << bit;
+    sandbox_write("cache/kernels.db", whole);
+    *byte ^= 1U << bit;
+    return assert_heals(c, formatted("a flip in byte %zu", at));
+}
+
 Test(damage, to_any_byte_heals) {
     const cache *c = filled_cache();
     slice whole = read_whole(c->file);
-    char *bytes = (char *)whole.data;
     uint64_t seed = 6;
     int misses = 0;
     // The header, and then bytes that are in use, since most others are free space.
     for (int trial = 0; trial < 1200; trial++) {
         size_t at = (size_t)trial;
-        while (trial >= HEADER_SIZE && !bytes[at = random_next(&seed) % whole.size])
+        while (trial >= HEADER_SIZE && !whole.data[at = random_next(&seed) % whole.size])
             continue;
         if (at / 4 == VERSION_AT / 4) // that makes it a newer file
             continue;
-        char sound = bytes[at];
-        bytes[at] = (char)(sound ^ 1 << random_next(&seed) % 8);
-        sandbox_write("cache/kernels.db", whole);
-        bytes[at] = sound;
-        misses += assert_heals(c, formatted("a flip in byte %zu", at));
+        misses += try_flip(c, whole, at, (int)(random_next(&seed) % 8));
     }
     cr_assert_gt(misses, 500);
+}
+
+// Such a page can take a new row and then fail to give it back.
+Test(damage, to_any_pages_count_of_rows_heals) {
+    enum { PAGE_SIZE = 4096, COUNT_AT = 4 };
+    const cache *c = filled_cache();
+    slice whole = read_whole(c->file);
+    int misses = 0;
+    for (size_t at = PAGE_SIZE + COUNT_AT; at < whole.size; at += PAGE_SIZE)
+        for (int bit = 0; bit < 8; bit++)
+            misses += try_flip(c, whole, at, bit);
+    cr_assert_gt(misses, 0);
 }
 
 Test(damage, a_truncated_or_overwritten_file_heals) {
