@@ -32,7 +32,8 @@ static int compare_batches(const void *a, const void *b) {
     return (x->effort < y->effort) - (x->effort > y->effort) ?: x->serial < y->serial ? -1 : 1;
 }
 
-// Most of a variant's code moves its operands. The built-in header costs about as much as this many.
+// Most of a variant's code moves its operands. The built-in header costs about as much as this
+// many.
 static size_t effort_of(const code_request *request) {
     enum { HEADER_EFFORT = 20 };
     const program *p = request->program;

@@ -11,8 +11,8 @@
 // With a NULL program it is a user's source instead: see user_source.h. Its text may then be any
 // bytes, since it is checked before it is compiled, and the type and variant mean nothing.
 typedef struct {
-    slice text;             // as the user wrote it
-    jit_dtype dtype;        // JIT_NO_DTYPE unless the text is a bare expression
+    slice text;      // as the user wrote it
+    jit_dtype dtype; // JIT_NO_DTYPE unless the text is a bare expression
     variant_id variant;
     const program *program; // the text, parsed
     const target *target;

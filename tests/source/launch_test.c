@@ -13,7 +13,8 @@ static target require_gpu(void) {
     assert_ok(target_parse(slice_of(jit_target(NULL)), &t));
     if (t.backend == BACKEND_CPU) {
         sandbox_leave();
-        cr_skip_test("skipped: it needs a GPU");
+        cr_log_warn("skipped: %s needs a GPU", criterion_current_test->name);
+        cr_skip_test();
     }
     return t;
 }
