@@ -38,6 +38,11 @@ message_files connection_take_files(connection *c) {
     return files;
 }
 
+static void close_files(connection *c) {
+    message_files files = connection_take_files(c);
+    message_files_close(&files);
+}
+
 // The struct and its input last until the loop's next turn, so callers may go on using them.
 static void close_connection(connection *c) {
     if (c->is_closed)
@@ -47,8 +52,7 @@ static void close_connection(connection *c) {
     TAILQ_REMOVE(&c->set->all, c, in_set);
     c->set->metrics->connections--;
     c->set->buffered -= c->input.size;
-    message_files files = connection_take_files(c);
-    message_files_close(&files);
+    close_files(c);
     reply_drop(c->output);
     c->output = NULL;
     uv_close((uv_handle_t *)&c->poll, free_connection);
@@ -174,8 +178,10 @@ static void discard_consumed(connection *c) {
     text_truncate(&c->input, rest.size);
     c->set->buffered -= c->consumed;
     c->consumed = 0;
-    if (rest.size == 0)
+    if (rest.size == 0) {
         text_free(&c->input);
+        close_files(c); // any that came with a request that takes none
+    }
 }
 
 static void take_request(connection *c) {

@@ -71,6 +71,7 @@ fetcher *fetcher_create(const fetcher_options *options) {
 void fetcher_free(fetcher *f) {
     if (!f)
         return;
+    fetcher_cancel_prewarm(f);
     for (unsigned i = 0; i < f->o.workers; i++)
         worker_stop(&f->pool[i].worker);
     for (backend_kind backend = 0; backend < BACKEND_COUNT; backend++)
@@ -100,18 +101,17 @@ static void retire(fetcher *f, fetch_job *j) {
     LIST_REMOVE(j, in_flight);
     f->job_count--;
     f->job_bytes -= j->size + j->meaning.size;
-    f->o.metrics->prewarm_left -= j->is_prewarm;
+    f->o.metrics->prewarm_left -= j->manifest_line != 0;
     job_free(j);
 }
 
 static void finish(fetcher *f, fetch_job *j, reply *r, histogram *latency) {
     if (reply_is_done(r)) {
         memo_put(&f->memo, j->key, r);
-        if (j->meaning.size)
-            memo_put(&f->memo, text_slice(&j->meaning), r);
+        memo_put(&f->memo, job_meaning(j), r);
         f->o.metrics->memory_bytes = f->memo.bytes;
-    } else if (j->is_prewarm) {
-        fprintf(stderr, "hipjit: cannot prewarm '%.200s': %s\n", j->text.data, reply_reason(r));
+    } else if (j->manifest_line) {
+        fprintf(stderr, "hipjit: cannot prewarm line %u: %s\n", j->manifest_line, reply_text(r));
     }
     waiters_answer(&j->waiters, r, latency);
     retire(f, j);
@@ -120,7 +120,7 @@ static void finish(fetcher *f, fetch_job *j, reply *r, histogram *latency) {
 // Jobs whose clients have all gone are dropped on the way. NULL if the queue is empty.
 static fetch_job *first_wanted(fetcher *f, job_queue *queue) {
     fetch_job *j = TAILQ_FIRST(queue);
-    while (j && LIST_EMPTY(&j->waiters) && !j->is_prewarm) {
+    while (j && LIST_EMPTY(&j->waiters) && !j->manifest_line) {
         fetch_job *next = TAILQ_NEXT(j, in_queue);
         dequeue(f, queue, j);
         retire(f, j);
@@ -182,9 +182,8 @@ static reply *decline_miss(void) {
 }
 
 static fetch_job *twin_of(const fetcher *f, const fetch_job *j) {
-    fetch_job *other = j->meaning.size ? LIST_FIRST(&f->in_flight) : NULL;
-    while (other && !(other->is_missing &&
-                      slices_equal(text_slice(&other->meaning), text_slice(&j->meaning))))
+    fetch_job *other = LIST_FIRST(&f->in_flight);
+    while (other && !(other->is_missing && slices_equal(job_meaning(other), job_meaning(j))))
         other = LIST_NEXT(other, in_flight);
     return other;
 }
@@ -201,8 +200,10 @@ static void queue_miss(fetcher *f, fetch_job *j) {
     }
     if (twin) {
         f->o.metrics->merged++;
-        f->o.metrics->prewarm_left += j->is_prewarm && !twin->is_prewarm;
-        twin->is_prewarm |= j->is_prewarm;
+        if (!twin->manifest_line) {
+            twin->manifest_line = j->manifest_line;
+            j->manifest_line = 0;
+        }
         retire(f, j);
         return;
     }
@@ -222,7 +223,7 @@ static void after_look_up(uv_work_t *work, int status) {
     metrics *m = f->o.metrics;
     fetch_job *j = s->jobs[--s->count];
     f->job_bytes += j->meaning.size;
-    reply *remembered = memo_get(&f->memo, text_slice(&j->meaning));
+    reply *remembered = memo_get(&f->memo, job_meaning(j));
     if (remembered) {
         m->memory_hits++;
         reply_drop(j->found);
@@ -314,14 +315,14 @@ void fetcher_serve(fetcher *f, connection *c, const wire_fetch *fetch, slice mes
     }
 }
 
-jit_status fetcher_prewarm(fetcher *f, const code_request *request) {
+jit_status fetcher_prewarm(fetcher *f, const code_request *request, unsigned line) {
     wire_request asked = fetch_message(request);
     text message = {0};
     fetch_job *j = wire_write_request(&asked, &message) ? NULL : job_create(text_slice(&message));
     text_free(&message);
     if (!j)
         return jit_last_status();
-    j->is_prewarm = true;
+    j->manifest_line = line;
     f->o.metrics->prewarm_left++;
     TAILQ_INSERT_TAIL(&f->to_prewarm, j, in_queue);
     return JIT_OK;
@@ -334,7 +335,7 @@ void fetcher_cancel_prewarm(fetcher *f) {
     }
     TAILQ_INIT(&f->to_prewarm);
     for (fetch_job *j = LIST_FIRST(&f->in_flight); j; j = LIST_NEXT(j, in_flight))
-        j->is_prewarm = false;
+        j->manifest_line = 0;
     f->o.metrics->prewarm_left = 0;
 }
 

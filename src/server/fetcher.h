@@ -21,8 +21,8 @@ fetcher *fetcher_create(const fetcher_options *options);
 void fetcher_free(fetcher *f);
 
 void fetcher_serve(fetcher *f, connection *c, const wire_fetch *fetch, slice message);
-// Fetches with no client, after whatever clients are waiting for.
-jit_status fetcher_prewarm(fetcher *f, const code_request *request);
+// Fetches with no client. The line, from 1, is for the message if it fails.
+jit_status fetcher_prewarm(fetcher *f, const code_request *request, unsigned line);
 void fetcher_cancel_prewarm(fetcher *f);
 
 void fetcher_tick(fetcher *f);

@@ -9,7 +9,8 @@ typedef struct fetch_job {
     LIST_ENTRY(fetch_job) in_flight;
     TAILQ_ENTRY(fetch_job) in_queue;
     waiter_list waiters;
-    bool is_prewarm, is_missing, goes_alone;
+    unsigned manifest_line; // zero unless it is being prewarmed
+    bool is_missing, goes_alone;
 
     // Fixed; the slices point into `message`
     slice key, text;
@@ -30,6 +31,11 @@ typedef struct fetch_job {
 // Copies the message, which must be a FETCH that reads. NULL on an error.
 fetch_job *job_create(slice message);
 void job_free(fetch_job *j);
+
+// Valid once it has been looked up.
+static inline slice job_meaning(const fetch_job *j) {
+    return j->meaning.size ? text_slice(&j->meaning) : j->key;
+}
 
 void job_look_up(fetch_job *j, const supply *s);
 // One module for all the jobs, which have one target, or else an error.

@@ -40,7 +40,7 @@ void reply_drop(reply *r) {
         free(r);
 }
 
-const char *reply_reason(const reply *r) {
+const char *reply_text(const reply *r) {
     wire_reply contents;
     return r && wire_read_reply(wire_body((slice){r->bytes, r->size}), &contents) == JIT_OK
                ? contents.payload.data

@@ -21,8 +21,8 @@ reply *reply_failure(void);
 reply *reply_hold(reply *r);
 void reply_drop(reply *r);
 
-// Why it failed or was declined.
-const char *reply_reason(const reply *r);
+// The payload as a string, such as why it failed or was declined.
+const char *reply_text(const reply *r);
 
 static inline bool reply_is_done(const reply *r) {
     return r && r->verdict == WIRE_DONE;

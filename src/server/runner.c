@@ -80,12 +80,12 @@ static int stop_executor(runner *r) {
     return status;
 }
 
-static bool deliver(runner *r, double deadline) {
-    slice message = {r->current->message, r->current->size};
-    if (r->executor && message_send_with(r->socket, message, &r->current->files, deadline))
+// An executor that has died or retired since its last request cannot be sent to, and is replaced.
+static bool deliver(runner *r, slice message, const message_files *files, double deadline) {
+    if (r->executor && message_send_with(r->socket, message, files, deadline))
         return true;
     stop_executor(r);
-    return start_executor(r) && message_send_with(r->socket, message, &r->current->files, deadline);
+    return start_executor(r) && message_send_with(r->socket, message, files, deadline);
 }
 
 static reply *explain_loss(runner *r) {
@@ -99,16 +99,35 @@ static reply *explain_loss(runner *r) {
     return reply_decline("the executor exited with status %d", WEXITSTATUS(status));
 }
 
-static void execute(uv_work_t *work) {
-    runner *r = work->data;
+static reply *ask_executor(runner *r, slice message, const message_files *files) {
     double deadline = clock_now() + r->o.time_limit;
     text body = {0};
     wire_reply contents;
-    bool answered = deliver(r, deadline) &&
+    bool answered = deliver(r, message, files, deadline) &&
                     message_receive(r->socket, &body, WIRE_MAX_REPLY, deadline) &&
                     wire_read_reply(text_slice(&body), &contents) == JIT_OK;
-    r->result = answered ? reply_encode(contents) : explain_loss(r);
+    reply *result = answered ? reply_encode(contents) : explain_loss(r);
     text_free(&body);
+    return result;
+}
+
+// The executor is ended again, so that a daemon that only compiles holds no GPU memory.
+jit_status runner_find_target(runner *r, text *name) {
+    text message = {0};
+    reply *result = wire_write_request(&(wire_request){.kind = WIRE_DEVICE}, &message)
+                        ? NULL
+                        : ask_executor(r, text_slice(&message), NULL);
+    stop_executor(r);
+    text_add(name, reply_text(result));
+    bool found = reply_is_done(result);
+    reply_drop(result);
+    text_free(&message);
+    return found ? text_status(name) : fail(JIT_ERROR_DEVICE, "%s", text_string(name));
+}
+
+static void execute(uv_work_t *work) {
+    runner *r = work->data;
+    r->result = ask_executor(r, (slice){r->current->message, r->current->size}, &r->current->files);
 }
 
 static void retire(runner *r, run *done) {
@@ -129,7 +148,7 @@ static void after_execute(uv_work_t *work, int status) {
     m->runs += is_run && reply_is_done(r->result);
     if (!r->executor) {
         m->executor_losses++;
-        fprintf(stderr, "hipjit: %s\n", reply_reason(r->result));
+        fprintf(stderr, "hipjit: %s\n", reply_text(r->result));
     }
     waiters_answer(&r->current->waiter, r->result, is_run ? &m->latency.run : NULL);
     reply_drop(r->result);

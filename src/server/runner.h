@@ -18,4 +18,7 @@ runner *runner_create(const runner_options *options);
 // It must be idle, or NULL.
 void runner_free(runner *r);
 
+// Appends the target of the executor's device. It blocks, so it is for before the loop runs.
+jit_status runner_find_target(runner *r, text *name);
+
 void runner_serve(runner *r, connection *c, wire_kind kind, slice message);

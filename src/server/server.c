@@ -4,6 +4,7 @@
 #include "jit/context.h"
 #include "server/fetcher.h"
 #include "server/listener.h"
+#include "server/prewarm.h"
 #include "server/runner.h"
 
 #include <errno.h>
@@ -205,6 +206,8 @@ static jit_status serve(server *s, const server_options *o) {
     if (!s->context)
         return jit_last_status();
     TRY(start_parts(s, o));
+    if (o->manifest)
+        TRY(prewarm_queue(s->fetcher, s->runner, o->manifest, o->targets));
     TRY(start_loop(s, o));
     fprintf(stderr, "hipjit: serving on %s with %u worker%s\n", s->listener.path, o->workers,
             o->workers == 1 ? "" : "s");
@@ -222,8 +225,6 @@ jit_status server_run(const server_options *options) {
     uv_run(&s.loop, UV_RUN_DEFAULT);
     uv_loop_close(&s.loop);
     listener_close(&s.listener);
-    if (s.fetcher)
-        fetcher_cancel_prewarm(s.fetcher);
     fetcher_free(s.fetcher);
     runner_free(s.runner);
     jit_context_destroy(s.context);

@@ -24,8 +24,12 @@ static jit_status serve(const arguments *args) {
     if (arguments_get(args, EXECUTOR_OPTION))
         return executor_run();
     server_options o = {.group = arguments_get(args, "--group"),
-                        .workers = MIN(usable_cpus(), MAX_WORKERS),
+                        .manifest = arguments_get(args, "--prewarm"),
+.targets = arguments_get(args, "--arch"),
+.workers = MIN(usable_cpus(), MAX_WORKERS),
                         .connections = 4096};
+    if (o.targets && !o.manifest)
+        return fail(JIT_ERROR_ARGUMENT, "--arch goes with --prewarm; clients name their own targets");
     unsigned seconds = 60, mebibytes = 16;
     TRY(read_count(args, "--workers", MAX_WORKERS, &o.workers));
     TRY(read_count(args, "--connections", 1 << 16, &o.connections));
@@ -42,6 +46,8 @@ const command serve_command = {
     .summary = "Compile and run kernels for the other processes on this host",
     .options =
         (const command_option[]){
+            {"--prewarm", "MANIFEST", "compile these kernels at the start, while serving"},
+            {"--arch", "A,B", "the targets to prewarm for (default: the device's)"},
             {"--group", "GROUP", "let this group's members connect too"},
             {"--workers", "N", "compiles at once (default: the CPUs that it may use)"},
             {"--connections", "N", "clients at once (default 4096)"},
