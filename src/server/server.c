@@ -26,11 +26,12 @@ typedef struct {
     metrics metrics;
     double started;
     size_t max_connections;
+    bool awaits_room;
 
     uv_loop_t loop;
     uv_poll_t accepting;
     uv_timer_t tick;
-    uv_check_t drained;
+    uv_check_t turn_end;
     uv_signal_t signals[2];
 
     listener listener;
@@ -46,17 +47,6 @@ static void close_handle(uv_handle_t *handle, void *unused) {
         uv_close(handle, NULL);
 }
 
-static void on_drain_check(uv_check_t *check) {
-    server *s = check->loop->data;
-    if (!fetcher_is_idle(s->fetcher) || s->metrics.run_queue)
-        return;
-    reply *done = reply_encode((wire_reply){WIRE_DONE});
-    waiters_answer(&s->stoppers, done, NULL);
-    reply_drop(done);
-    if (s->metrics.connections == 0)
-        uv_stop(&s->loop);
-}
-
 static void drain(server *s) {
     if (s->connections.is_draining)
         return;
@@ -64,7 +54,6 @@ static void drain(server *s) {
     listener_close(&s->listener);
     fetcher_cancel_prewarm(s->fetcher);
     connections_drain(&s->connections);
-    uv_check_start(&s->drained, on_drain_check);
 }
 
 // Clients carry on by themselves, and the children notice and leave.
@@ -120,12 +109,13 @@ static void welcome(server *s, int socket) {
     }
 }
 
-// With no room, clients wait in the socket's backlog, and the next tick tries again.
+// With no room, clients wait in the socket's backlog until a connection closes or the next tick.
 static void on_acceptable(uv_poll_t *poll, int status, int events) {
     (void)status, (void)events;
     server *s = poll->loop->data;
     if (s->metrics.connections >= s->max_connections &&
         !connections_close_idlest(&s->connections)) {
+        s->awaits_room = true;
         uv_poll_stop(poll);
         return;
     }
@@ -140,12 +130,30 @@ static void on_acceptable(uv_poll_t *poll, int status, int events) {
     }
 }
 
+static void resume_accepting(server *s) {
+    s->awaits_room = false;
+    if (!s->connections.is_draining && !uv_is_active((uv_handle_t *)&s->accepting))
+        uv_poll_start(&s->accepting, UV_READABLE, on_acceptable);
+}
+
 static void on_tick(uv_timer_t *timer) {
     server *s = timer->loop->data;
     connections_tick(&s->connections);
     fetcher_tick(s->fetcher);
-    if (!s->connections.is_draining && !uv_is_active((uv_handle_t *)&s->accepting))
-        uv_poll_start(&s->accepting, UV_READABLE, on_acceptable);
+    resume_accepting(s);
+}
+
+static void on_turn_end(uv_check_t *check) {
+    server *s = check->loop->data;
+    if (s->awaits_room && s->metrics.connections < s->max_connections)
+        resume_accepting(s);
+    if (!s->connections.is_draining || !fetcher_is_idle(s->fetcher) || s->metrics.run_queue)
+        return;
+    reply *done = reply_encode((wire_reply){WIRE_DONE});
+    waiters_answer(&s->stoppers, done, NULL);
+    reply_drop(done);
+    if (s->metrics.connections == 0)
+        uv_stop(&s->loop);
 }
 
 // Of the files that the process may open, connections get half, and the memory that comes with
@@ -184,7 +192,8 @@ static jit_status start_loop(server *s, const server_options *o) {
         TRY(check_uv(uv_signal_start(&s->signals[i], on_signal, ending[i])));
     }
     TRY(listener_open(&s->listener, &s->context->daemon, o->group));
-    TRY(check_uv(uv_check_init(&s->loop, &s->drained)));
+    TRY(check_uv(uv_check_init(&s->loop, &s->turn_end)));
+    TRY(check_uv(uv_check_start(&s->turn_end, on_turn_end)));
     TRY(check_uv(uv_poll_init(&s->loop, &s->accepting, s->listener.socket)));
     TRY(check_uv(uv_poll_start(&s->accepting, UV_READABLE, on_acceptable)));
     TRY(check_uv(uv_timer_init(&s->loop, &s->tick)));
