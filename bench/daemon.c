@@ -271,7 +271,7 @@ static void crowd(void) {
     text_free(&body);
 }
 
-enum { RUN_BYTES = 64 << 20, RUN_COUNT = RUN_BYTES / sizeof(float), RUNS = 31 };
+enum { RUN_BYTES = 64 << 20, RUN_COUNT = RUN_BYTES / sizeof(float), RUNS = 61 };
 
 typedef struct {
     jit_context *context;
@@ -288,12 +288,14 @@ static side side_on(const char *device) {
     return s;
 }
 
+// The last side is in process too, but on shared memory, which tells the cost of such pages from
+// that of the daemon.
 static void compare_runs(const char *kernel, bool in_place) {
-    side sides[] = {side_on("cpu"), side_on("daemon")};
+    side sides[] = {side_on("daemon"), side_on("cpu"), side_on("daemon")};
     long long before = metric("runs");
     for (int i = 0; i < RUNS; i++)
-        for (side *s = sides; s < sides + 2; s++) {
-            jit_kernel *k = jit_unary_in(s->context, kernel, F32);
+        for (side *s = sides; s < sides + COUNT_OF(sides); s++) {
+            jit_kernel *k = jit_unary_in(sides[s != sides].context, kernel, F32);
             double start = clock_now();
             REQUIRE(jit_apply(k, s->out, in_place ? s->out : s->in, RUN_COUNT, NULL) == JIT_OK);
             s->times[i] = clock_now() - start;
@@ -301,18 +303,35 @@ static void compare_runs(const char *kernel, bool in_place) {
     REQUIRE(metric("runs") == before + RUNS &&
             slices_equal((slice){(char *)sides[0].out, RUN_BYTES},
                          (slice){(char *)sides[1].out, RUN_BYTES}));
-    double first = sides[1].times[0];
-    double here = quantile(sides[0].times, RUNS, 0.5), there = quantile(sides[1].times, RUNS, 0.5);
-    printf("run    %s%s on 64 MiB: %.2f ms (the first %.0f ms); in process %.2f ms; %.2fx\n", kernel,
-           in_place ? " in place" : "", there * 1e3, first * 1e3, here * 1e3, there / here);
-    for (side *s = sides; s < sides + 2; s++) {
+    double first = sides[0].times[0], there = quantile(sides[0].times, RUNS, 0.5);
+    double here = quantile(sides[1].times, RUNS, 0.5), shared = quantile(sides[2].times, RUNS, 0.5);
+    printf("run    %s%s on 64 MiB: %.2f ms (the first %.0f); in process %.2f ms, %.2fx; in process "
+           "on shared memory %.2f ms, %.2fx\n",
+           kernel, in_place ? " in place" : "", there * 1e3, first * 1e3, here * 1e3, there / here,
+           shared * 1e3, there / shared);
+    for (side *s = sides; s < sides + COUNT_OF(sides); s++) {
         jit_free_in(s->context, s->in);
         jit_free_in(s->context, s->out);
         jit_context_destroy(s->context);
     }
 }
 
+static void time_small_runs(void) {
+    static double times[SAMPLES / 10];
+    jit_context *c = jit_context_create(&(jit_options){.device = "daemon"});
+    jit_kernel *k = c ? jit_unary_in(c, "-x", F32) : NULL;
+    for (size_t i = 0; i < COUNT_OF(times); i++) {
+        float x = 1, y = 0;
+        double start = clock_now();
+        REQUIRE(jit_apply(k, &y, &x, 1, NULL) == JIT_OK && y == -1);
+        times[i] = clock_now() - start;
+    }
+    printf("run    one element: %.0f us\n", quantile(times, COUNT_OF(times), 0.5) * 1e6);
+    jit_context_destroy(c);
+}
+
 static void run(void) {
+    time_small_runs();
     compare_runs(silu, false);
     compare_runs("-x", false);
     compare_runs("-x", true);
