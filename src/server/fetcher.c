@@ -100,7 +100,7 @@ static void admit(fetcher *f, fetch_job *j) {
 static void retire(fetcher *f, fetch_job *j) {
     LIST_REMOVE(j, in_flight);
     f->job_count--;
-    f->job_bytes -= j->size + j->meaning.size;
+    f->job_bytes -= j->size;
     f->o.metrics->prewarm_left -= j->manifest_line != 0;
     job_free(j);
 }
@@ -222,7 +222,6 @@ static void after_look_up(uv_work_t *work, int status) {
     fetcher *f = s->fetcher;
     metrics *m = f->o.metrics;
     fetch_job *j = s->jobs[--s->count];
-    f->job_bytes += j->meaning.size;
     reply *remembered = memo_get(&f->memo, job_meaning(j));
     if (remembered) {
         m->memory_hits++;

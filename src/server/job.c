@@ -3,6 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+// A canonical form can be far longer than the text that the queue's limit counted. Past this size,
+// only equal texts are merged.
+enum { MAX_MEANING = 4096 };
+
 jit_status wire_dtype(const char *name, jit_dtype *dtype) {
     *dtype = *name ? jit_dtype_named(name) : JIT_NO_DTYPE;
     if (*name && !*dtype)
@@ -62,7 +66,7 @@ void job_look_up(fetch_job *j, const supply *s) {
     text code = {0};
     jit_status status = parse(j, &request);
     // It starts with a letter, as no request's own key does.
-    if (status == JIT_OK && request.program) {
+    if (status == JIT_OK && request.program && strlen(request.program->canonical) <= MAX_MEANING) {
         text_format(&j->meaning, "%s %s %s", variant_names[j->variant], j->target.name,
                     request.program->canonical);
         status = text_status(&j->meaning);

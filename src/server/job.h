@@ -21,7 +21,7 @@ typedef struct fetch_job {
     size_t size;
 
     // Set by job_look_up()
-    text meaning; // a key that all spellings of the kernel share; empty for a source
+    text meaning; // a key that all spellings of the kernel share; empty if it has none
     reply *found; // the code or an error; NULL if it must be compiled
     jit_counter found_in;
 
