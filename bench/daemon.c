@@ -118,6 +118,13 @@ static void herd(void) {
 static char echo_bytes[MAX_ECHO];
 static size_t request_size, reply_size;
 
+static void serve_echo(int listening) {
+    for (int peer; (peer = accept(listening, NULL, NULL)) >= 0; close(peer))
+        while (recv(peer, echo_bytes, request_size, MSG_WAITALL) > 0)
+            send(peer, echo_bytes, reply_size, 0);
+    _exit(1);
+}
+
 static pid_t start_echo(void) {
     struct sockaddr_un address;
     int listening = socket(AF_UNIX, SOCK_STREAM, 0);
@@ -125,12 +132,8 @@ static pid_t start_echo(void) {
             bind(listening, (struct sockaddr *)&address, sizeof address) == 0 &&
             listen(listening, 16) == 0);
     pid_t pid = fork_child();
-    while (pid == 0) {
-        int peer = accept(listening, NULL, NULL);
-        while (recv(peer, echo_bytes, request_size, MSG_WAITALL) > 0)
-            send(peer, echo_bytes, reply_size, 0);
-        close(peer);
-    }
+    if (pid == 0)
+        serve_echo(listening);
     close(listening);
     return pid;
 }

@@ -6,9 +6,9 @@
 enum { MAX_WORKERS = 256 };
 
 typedef struct {
-    const char *group; // NULL for a private socket
+    const char *group;    // NULL for a private socket
     const char *manifest; // to prewarm, or NULL
-    const char *targets; // for the manifest, comma-separated; NULL for the device's
+    const char *targets;  // for the manifest, comma-separated; NULL for the device's
     unsigned workers, connections;
     double time_limit;   // seconds, for one compile or run
     size_t memory_limit; // bytes, for the memory tier

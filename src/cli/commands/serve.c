@@ -25,11 +25,12 @@ static jit_status serve(const arguments *args) {
         return executor_run();
     server_options o = {.group = arguments_get(args, "--group"),
                         .manifest = arguments_get(args, "--prewarm"),
-.targets = arguments_get(args, "--arch"),
-.workers = MIN(usable_cpus(), MAX_WORKERS),
+                        .targets = arguments_get(args, "--arch"),
+                        .workers = MIN(usable_cpus(), MAX_WORKERS),
                         .connections = 4096};
     if (o.targets && !o.manifest)
-        return fail(JIT_ERROR_ARGUMENT, "--arch goes with --prewarm; clients name their own targets");
+        return fail(JIT_ERROR_ARGUMENT,
+                    "--arch goes with --prewarm; clients name their own targets");
     unsigned seconds = 60, mebibytes = 16;
     TRY(read_count(args, "--workers", MAX_WORKERS, &o.workers));
     TRY(read_count(args, "--connections", 1 << 16, &o.connections));
