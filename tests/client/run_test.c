@@ -300,6 +300,13 @@ Test(run, threads_share_a_context) {
     assert_all_ran_there(daemon, 200);
 }
 
+static void assert_succeed(const pid_t *children, int count) {
+    for (int i = 0; i < count; i++) {
+        int status = -1;
+        cr_assert(waitpid(children[i], &status, 0) == children[i] && status == 0);
+    }
+}
+
 Test(run, parent_and_children_go_on_side_by_side_after_a_fork) {
     process daemon = serve_remote();
     cr_assert(adds_rightly(NULL, 1) && adds_rightly(remote, 1));
@@ -309,9 +316,21 @@ Test(run, parent_and_children_go_on_side_by_side_after_a_fork) {
             _exit(!(adds_rightly(NULL, 2 + i) && jit_count(NULL, JIT_DAEMON_HITS) == 2 &&
                     adds_many_times(remote, 2 + i)));
     cr_assert(adds_many_times(remote, 1));
-    for (int i = 0; i < 2; i++) {
-        int status = -1;
-        cr_assert(waitpid(children[i], &status, 0) == children[i] && status == 0);
-    }
+    assert_succeed(children, 2);
     assert_all_ran_there(daemon, 151);
+}
+
+Test(run, forked_children_stage_their_operands_apart) {
+    process daemon = serve_remote();
+    cr_assert(adds_rightly(remote, 1));
+    jit_kernel *k = jit_unary_in(remote, adder(1), I32);
+    pid_t executor = executor_of(daemon), children[2];
+    kill(executor, SIGSTOP);
+    for (int32_t x = 0, y = 0; x < 2; x++)
+        if ((children[x] = fork()) == 0)
+            _exit(jit_apply(k, &y, &x, 1, NULL) != JIT_OK || y != x + 1);
+    wait_until(metric("run_queue") == 2);
+    kill(executor, SIGCONT);
+    assert_succeed(children, 2);
+    assert_all_ran_there(daemon, 3);
 }
