@@ -147,7 +147,8 @@ node *build_widen(graph *g, node *value) {
 }
 
 node *build_cast(graph *g, node *value, jit_dtype type) {
-    return build_widen(g, build_convert(g, value, type));
+    // Literals are worked out in the compute type, whatever they are then narrowed to.
+    return build_widen(g, build_convert(g, build_settle(g, value, type), type));
 }
 
 static node *as_truth(graph *g, node *value) {

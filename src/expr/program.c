@@ -113,7 +113,7 @@ static void parse_head(parser *p, program *k) {
         parser_expect(p, ")");
 }
 
-// The widest float among the operands. With none, it is the one that holds their integers best.
+// The widest float among the operands. With none, it is the one that holds the tensors' integers.
 static jit_dtype choose_real(const program *k) {
     const jit_parameter *lists[] = {k->inputs, k->outputs, k->scalars};
     const size_t counts[] = {k->input_count, k->output_count, k->scalar_count};
@@ -123,7 +123,7 @@ static jit_dtype choose_real(const program *k) {
             const type_info *type = &types[lists[list][i].dtype];
             if (type->kind == KIND_FLOAT)
                 real = type_common(real, type->compute);
-            else if (type->size >= 4)
+            else if (type->size >= 4 && lists[list] != k->scalars)
                 for_integers = JIT_F64;
         }
     return real ? real : for_integers;
