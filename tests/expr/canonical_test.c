@@ -1,0 +1,120 @@
+// Printing a kernel and parsing it again changes nothing, over the whole catalogue and every type.
+#include "support/kernels.h"
+#include "support/sandbox.h"
+#include "templates/emit.h"
+
+#include <string.h>
+
+static const char *any_type(uint64_t *seed) {
+    return jit_dtype_name((jit_dtype)random_between(seed, JIT_F16, JIT_U64));
+}
+
+static void write_call(text *out, uint64_t *seed, int depth);
+
+static void write_value(text *out, uint64_t *seed, int depth) {
+    static const char *const leaves[] = {
+        "a",       "a",    "b",   "b",          "s",           "0",
+        "1",       "-3",   "0.1", "-0.0",       "1e30",        "1e-42",
+        "0x1.8p3", "7u",   "5ll", "2147483648", "-2147483648", "18446744073709551615",
+        "inf",     "-inf", "nan", "pi"};
+    if (depth == 0 || random_next(seed) % 5 == 0) {
+        text_add(out, leaves[random_next(seed) % COUNT_OF(leaves)]);
+        return;
+    }
+    if (random_next(seed) % 6 == 0)
+        text_format(out, "(%s)", any_type(seed));
+    write_call(out, seed, depth);
+}
+
+static void write_call(text *out, uint64_t *seed, int depth) {
+    op_id op = OP_INPUT;
+    while (!op_is_listed(op) || !ops[op].parameters)
+        op = (op_id)random_between(seed, OP_ADD, random_next(seed) % 2 ? OP_SHR : OP_COUNT - 1);
+    const op_signature *s = op_signature_of(op);
+    bool infix = op_is_sign(op) && s->arity == 2;
+    text_format(out, "%.*s(", infix ? 0 : (int)s->name.size, s->name.data);
+    for (unsigned i = 0, count = (unsigned)random_between(seed, s->required, s->arity); i < count;
+         i++) {
+        if (i)
+            text_format(out, infix ? " %.*s " : ", ", SLICE_ARGS(s->name));
+        write_value(out, seed, depth - 1);
+    }
+    text_add(out, ")");
+}
+
+static void check_round_trip(const char *kernel, const program *first) {
+    program *second = program_parse(slice_of(first->canonical), JIT_NO_DTYPE, NULL);
+    cr_assert(second, "%s\n%s", kernel, jit_last_error());
+    cr_assert_str_eq(first->canonical, second->canonical, "%s\n%s\n%s", kernel, first->canonical,
+                     second->canonical);
+    // Equal text alone would not show that the text holds all of the kernel.
+    target t;
+    assert_ok(target_parse(slice_of("gfx942"), &t));
+    text sources[2] = {0};
+    assert_ok(emit_module(&(kernel_variant){first, VARIANT_DENSE}, 1, &t, &sources[0]));
+    assert_ok(emit_module(&(kernel_variant){second, VARIANT_DENSE}, 1, &t, &sources[1]));
+    cr_assert(slices_equal(text_slice(&sources[0]), text_slice(&sources[1])), "%s", kernel);
+    text_free(&sources[0]);
+    text_free(&sources[1]);
+    program_free(second);
+}
+
+Test(canonical, parses_to_the_same_kernel) {
+    enum { TRIES = 4000 };
+    size_t accepted = 0;
+    for (uint64_t i = 0; i < TRIES; i++) {
+        uint64_t seed = i;
+        text kernel = {0};
+        text_add(&kernel, i % 4 ? "f(" : "backward f(");
+        for (const char *part = "a:b:s)"; *part; part += 2)
+            text_format(&kernel, "%c: %s%s", *part, any_type(&seed),
+                        *part == 'a'   ? ", "
+                        : *part == 'b' ? "; "
+                                       : "");
+        text_format(&kernel, ") -> %s { ", any_type(&seed));
+        write_value(&kernel, &seed, 1 + (int)(i % 3));
+        text_add(&kernel, " }");
+        program *p = program_parse(text_slice(&kernel), JIT_NO_DTYPE, NULL);
+        if (p)
+            check_round_trip(kernel.data, p);
+        else
+            cr_assert(strstr(jit_last_error(), "integers") || strstr(jit_last_error(), "tuple") ||
+                          strstr(jit_last_error(), "2 values") ||
+                          strstr(jit_last_error(), "a float input") ||
+                          strstr(jit_last_error(), "'nextafter'"),
+                      "%s", jit_last_error());
+        accepted += p != NULL;
+        program_free(p);
+        text_free(&kernel);
+    }
+    cr_assert(accepted > TRIES / 2, "only %zu were well typed", accepted);
+}
+
+// Packs are keyed by this text, and outlive releases.
+Test(canonical, is_stable) {
+    program *p = program_parse(slice_of("backward x/(1+expf(-x)) + 0.1*beta"), F16, NULL);
+    assert_made(p);
+    cr_assert_str_eq(p->canonical,
+                     "backward k(x0: f16; s0: f32) -> (f16) { t1 = f32(x0); t2 = silu(t1); "
+                     "t5 = (f32)0.1 * s0; t6 = t2 + t5; t6 }");
+    program_free(p);
+}
+
+// A stray byte goes in at each place of a sound kernel, beside the one there or over it.
+Test(canonical, damaged_text_is_refused_or_round_trips) {
+    const char *sound = "backward f(a: f16, n: u8; s: f64) -> (f32, i8) { m, e = frexp(a); "
+                        "/* c */ m > .5e0f ? -(half)s**2 : nanf(\"\"), ~e << 0x1fu % n }";
+    size_t accepted = 0;
+    for (int at = 0; sound[at]; at++)
+        for (const char *with = " ,;()=-*.0ex\xff"; *with; with++) {
+            const char *damaged = formatted("%.*s%c%s", at, sound, *with, sound + at + at % 2);
+            program *p = program_parse(slice_of(damaged), JIT_NO_DTYPE, NULL);
+            if (p)
+                check_round_trip(damaged, p);
+            else
+                cr_assert(jit_last_status() == JIT_ERROR_KERNEL, "%s", damaged);
+            accepted += p != NULL;
+            program_free(p);
+        }
+    cr_assert(accepted > 0);
+}
