@@ -1,4 +1,5 @@
 # Each C file here becomes one program, build/bench/<name>.
+hipjit_runs_from("${CMAKE_CURRENT_BINARY_DIR}")
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 foreach(source IN LISTS sources)
   get_filename_component(name "${source}" NAME_WE)

@@ -2,6 +2,7 @@
 # needs more, such as another library, says so in its own extra.cmake.
 pkg_check_modules(CRITERION REQUIRED IMPORTED_TARGET criterion)
 
+hipjit_runs_from("${CMAKE_CURRENT_BINARY_DIR}")
 file(GLOB sources CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${sources})
 target_include_directories(test_support PUBLIC .)
@@ -13,7 +14,7 @@ list(REMOVE_DUPLICATES folders)
 foreach(folder IN LISTS folders)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c)
   set(test ${folder}_tests)
-  add_executable(${test} ${sources})
+  add_executable(${test} ${sources} criterion_tsan.c)
   target_link_libraries(${test} PRIVATE test_support)
   set_target_properties(${test} PROPERTIES OUTPUT_NAME ${folder})
   add_dependencies(${test} hipjit_command hipjit)

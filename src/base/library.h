@@ -7,9 +7,16 @@ typedef struct {
     const char *title;     // for messages
     const char *sonames;   // space-separated, the preferred first
     const char *variables; // space-separated: each names an installation's root
-    const char *roots;     // colon-separated: where installations usually are
+    const char *roots;     // colon-separated; a relative one is taken from own_folder()
     const char *advice;    // what to do when it is missing
 } library_search;
+
+// Where the file that holds this code is, and whether that is a shared library or a program.
+const char *own_folder(bool *shared);
+// Appends the program's path in each folder of PATH, a line each.
+void program_places(const char *name, text *places);
+// The first of the lines that can be executed. `path` has room for PATH_MAX.
+bool program_find(slice places, char *path);
 
 // Appends where to try, a line each, best first: the files under each root, then bare sonames for
 // the system's loader.

@@ -4,9 +4,7 @@
 
 #include <dlfcn.h>
 #include <limits.h>
-#include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 const library_search toolchain_searches[BACKEND_COUNT] = {
     // Up to ROCm 5.2, hipRTC is part of the runtime.
@@ -26,19 +24,12 @@ static const char *named_compiler(const settings *s, backend_kind backend) {
     return named[backend] ? named[backend] : backend == BACKEND_CPU ? "cc" : NULL;
 }
 
-static void add_program_places(const char *name, text *places) {
-    const char *path = environment_get("PATH");
-    for (slice rest = slice_of(path ? path : "/usr/bin:/bin"), folder;
-         slice_next(&rest, ':', &folder);)
-        text_format(places, "%.*s/%s\n", SLICE_ARGS(folder), name);
-}
-
 void toolchain_places(const settings *s, backend_kind backend, text *places) {
     const char *named = named_compiler(s, backend);
     if (!named)
         library_places(&toolchain_searches[backend], places);
     else if (backend == BACKEND_CPU && !strchr(named, '/'))
-        add_program_places(named, places);
+        program_places(named, places);
     else
         text_format(places, "%s\n", named);
 }
@@ -47,11 +38,7 @@ static void locate_program(const settings *s, text *compiler) {
     text places = {0};
     toolchain_places(s, BACKEND_CPU, &places);
     char path[PATH_MAX];
-    bool found = false;
-    for (slice rest = text_slice(&places), line; !found && slice_next(&rest, '\n', &line);) {
-        snprintf(path, sizeof path, "%.*s", SLICE_ARGS(line));
-        found = access(path, X_OK) == 0;
-    }
+    bool found = program_find(text_slice(&places), path);
     text_add(compiler, found ? path : named_compiler(s, BACKEND_CPU));
     text_free(&places);
 }
@@ -100,6 +87,9 @@ void toolchain_set_options(compile_job *job) {
     };
     // Skipping the built-in header saves most of a compile; a fixed ID makes the output repeatable.
     static const char *const hip_hints[] = {"--hiprtc-no-builtin-header", "-fuse-cuid=none"};
+    // NVRTC would otherwise declare more, and start the driver to reach its own cache. The last
+    // saves a sixth of a compile, but is dropped for index arithmetic, which it makes longer.
+    static const char *const cuda_hints[] = {"--minimal", "--no-cache", "--Ofast-compile=min"};
 
     switch (job->target.backend) {
     case BACKEND_HIP:
@@ -111,6 +101,8 @@ void toolchain_set_options(compile_job *job) {
     case BACKEND_CUDA:
         job->options = cuda;
         job->option_count = COUNT_OF(cuda);
+        job->hints = cuda_hints;
+        job->hint_count = COUNT_OF(cuda_hints) - (!job->source || strstr(job->source, "_locate("));
         break;
     default:
         job->options = cpu;

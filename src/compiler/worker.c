@@ -2,10 +2,10 @@
 
 #include "base/clock.h"
 #include "base/files.h"
+#include "base/library.h"
 #include "base/settings.h"
 #include "build_config.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -36,22 +36,23 @@ jit_status worker_locate(const char *program, text *path) {
         text_add(path, program);
         return text_status(path);
     }
-    // Beside this code in a build tree, or where installing puts it; a static link may be anywhere.
-    Dl_info self;
-    char module[PATH_MAX] = "";
-    bool shared = dladdr(&default_time_limit, &self) && strstr(self.dli_fname, ".so");
-    if (realpath(shared ? self.dli_fname : "/proc/self/exe", module))
-        *strrchr(module, '/') = '\0';
-    for (slice rest = slice_of(WORKER_FOLDERS), folder; slice_next(&rest, ':', &folder);) {
-        text_truncate(path, 0);
-        bool absolute = folder.data[0] == '/';
-        text_format(path, "%s%s%.*s/hipjit-worker", absolute ? "" : module, absolute ? "" : "/",
-                    SLICE_ARGS(folder));
-        if (access(text_string(path), X_OK) == 0)
-            return JIT_OK;
-    }
-    return fail(JIT_ERROR_COMPILE, "hipjit-worker is not in %s (from %s); set HIPJIT_WORKER to it",
-                WORKER_FOLDERS, module);
+    // Beside this code; where installing puts it; and, for a program that links statically, on
+    // PATH.
+    bool shared = false;
+    const char *folder = own_folder(&shared);
+    text places = {0};
+    text_format(&places, "%s/hipjit-worker\n", folder);
+    if (shared)
+        text_format(&places, "%s/%s/hipjit-worker\n", folder, LIBRARY_TO_PROGRAMS);
+    program_places("hipjit-worker", &places);
+    char found[PATH_MAX];
+    bool exists = program_find(text_slice(&places), found);
+    text_free(&places);
+    if (!exists)
+        return fail(JIT_ERROR_COMPILE,
+                    "hipjit-worker is neither in %s nor on PATH; set HIPJIT_WORKER to it", folder);
+    text_add(path, found);
+    return text_status(path);
 }
 
 // Variables such as HIPRTC_COMPILE_OPTIONS_APPEND change the code, so only these few pass.
@@ -61,7 +62,7 @@ static void choose_environment(char **chosen) {
     // Keeping freed memory saves page faults, about a tenth of each compile.
     *chosen++ =
         "GLIBC_TUNABLES=glibc.malloc.top_pad=16777216:glibc.malloc.trim_threshold=134217728:"
-        "glibc.malloc.mmap_threshold=33554432";
+        "glibc.malloc.mmap_threshold=33554432:glibc.malloc.tcache_count=1024";
     for (slice rest = slice_of("PATH= LD_LIBRARY_PATH="), name; slice_next(&rest, ' ', &name);)
         for (char **entry = environ; entry && *entry; entry++)
             if (strncmp(*entry, name.data, name.size) == 0) {

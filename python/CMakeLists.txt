@@ -1,0 +1,25 @@
+# The package is assembled in <build>/python/hipjit, so it can be imported without installing.
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+set(package "${CMAKE_CURRENT_BINARY_DIR}/hipjit")
+hipjit_runs_from("${package}")
+
+file(GLOB sources CONFIGURE_DEPENDS core/*.c)
+add_library(hipjit_python MODULE ${sources})
+target_link_libraries(hipjit_python PRIVATE hipjit_internal Python::Module)
+# One build serves every Python from 3.10 on. Its jit_* symbols stay its own.
+target_compile_definitions(hipjit_python PRIVATE Py_LIMITED_API=0x030A0000)
+target_link_options(hipjit_python PRIVATE -Wl,--exclude-libs,ALL)
+set_target_properties(hipjit_python PROPERTIES PREFIX "" OUTPUT_NAME _core SUFFIX .abi3.so
+                                               LIBRARY_OUTPUT_DIRECTORY "${package}")
+add_dependencies(hipjit_python hipjit-worker)
+
+file(GLOB files CONFIGURE_DEPENDS hipjit/*.py hipjit/*.pyi hipjit/py.typed)
+foreach(file IN LISTS files)
+  get_filename_component(name "${file}" NAME)
+  configure_file("${file}" "${package}/${name}" COPYONLY)
+endforeach()
+
+if(SKBUILD)
+  install(TARGETS hipjit_python hipjit-worker DESTINATION hipjit)
+  install(TARGETS hipjit_command hipjit-worker DESTINATION "${SKBUILD_SCRIPTS_DIR}")
+endif()
