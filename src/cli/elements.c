@@ -14,8 +14,11 @@
 
 #define NARROW_FLOATS(X)                                                                           \
     X(F16, f16)                                                                                    \
-    X(BF16, bf16) X(F8E4M3, f8e4m3) X(F8E5M2, f8e5m2) X(F8E4M3FNUZ, f8e4m3fnuz)                    \
-        X(F8E5M2FNUZ, f8e5m2fnuz)
+    X(BF16, bf16)                                                                                  \
+    X(F8E4M3, f8e4m3)                                                                              \
+    X(F8E5M2, f8e5m2)                                                                              \
+    X(F8E4M3FNUZ, f8e4m3fnuz)                                                                      \
+    X(F8E5M2FNUZ, f8e5m2fnuz)
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "elements are the low bytes of a word");
 

@@ -107,21 +107,8 @@ void operands_free(run_operands *o) {
 }
 
 jit_status operands_shape(const run_operands *o, array *result) {
-    result->rank = 0;
+    jit_tensor shapes[JIT_MAX_TENSORS];
     for (size_t i = 0; i < o->input_count; i++)
-        result->rank = MAX(result->rank, o->inputs[i].rank);
-    for (int back = 1; back <= result->rank; back++) {
-        int64_t *extent = &result->shape[result->rank - back];
-        *extent = 1;
-        for (const array *a = o->inputs; a < o->inputs + o->input_count; a++) {
-            int64_t own = back <= a->rank ? a->shape[a->rank - back] : 1;
-            if (own != 1 && *extent != 1 && own != *extent)
-                return fail(JIT_ERROR_ARGUMENT,
-                            "the inputs do not broadcast: one has %jd elements along an "
-                            "axis where another has %jd",
-                            (intmax_t)*extent, (intmax_t)own);
-            *extent = own == 1 ? *extent : own;
-        }
-    }
-    return JIT_OK;
+        shapes[i] = (jit_tensor){.rank = o->inputs[i].rank, .shape = o->inputs[i].shape};
+    return layout_broadcast(shapes, o->input_count, &result->rank, result->shape);
 }

@@ -28,8 +28,8 @@ jit_status device_choice_parse(const char *setting, device_choice *choice) {
                                    digits < 5 && size + 1 + digits == given.size))
             return JIT_OK;
     }
-    return fail(JIT_ERROR_ARGUMENT, "unknown device '%s'; use hip, hip:N, cuda, cuda:N or cpu",
-                setting);
+    return fail(JIT_ERROR_ARGUMENT,
+                "unknown device '%s'; use hip, hip:N, cuda, cuda:N, cpu or daemon", setting);
 }
 
 static bool exists(const char *root, const char *name) {

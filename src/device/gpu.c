@@ -153,9 +153,9 @@ jit_status gpu_sync(const device *d, void *stream) {
 
 bool gpu_is_capturing(const device *d, void *stream) {
     // The default stream answers with an error while a stream that it would wait for is captured.
-    enum { ERROR_CAPTURE_IMPLICIT = 906 };
     gpu_capture_status status = 0;
-    return runtime_of(d)->is_capturing(stream, &status) == ERROR_CAPTURE_IMPLICIT || status != 0;
+    return runtime_of(d)->is_capturing(stream, &status) == GPU_ERROR_CAPTURE_IMPLICIT ||
+           status != 0;
 }
 
 jit_status gpu_load(const device *d, slice code, void **module) {

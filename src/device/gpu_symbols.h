@@ -38,6 +38,8 @@
     X(gpu_result, cuMemcpy, (void *, const void *, size_t))
 
 enum {
+    GPU_ERROR_CAPTURE_IMPLICIT = 906,
+
     HIP_COPY_DEFAULT = 4,
     HIP_ATTRIBUTE_UNITS = 63,
     // Where gcnArchName is in the properties: ROCm 6 has both layouts, under two names.

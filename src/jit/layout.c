@@ -92,12 +92,12 @@ static jit_status broadcast(given_axes *axes, size_t operand, const jit_tensor *
     return JIT_OK;
 }
 
-static jit_status count_elements(const given_axes *axes, int64_t *count) {
+static jit_status count_elements(const jit_tensor *t, int64_t *count) {
     bool overflow = false, empty = false;
     *count = 1;
-    for (int axis = 0; axis < axes->rank; axis++) {
-        overflow |= __builtin_mul_overflow(*count, axes->shape[axis], count);
-        empty |= axes->shape[axis] == 0;
+    for (int axis = 0; axis < t->rank; axis++) {
+        overflow |= __builtin_mul_overflow(*count, t->shape[axis], count);
+        empty |= t->shape[axis] == 0;
     }
     if (!empty && (overflow || *count > max_span))
         return fail(JIT_ERROR_ARGUMENT, "the operands have more than 2^56 elements");
@@ -175,11 +175,12 @@ jit_status layout_of_call(const program *p, const jit_call *call, layout *l) {
     start(l, p);
     for (unsigned i = 0; i < l->operands; i++)
         TRY(check_tensor(operand_tensor(call, i), operand_parameter(p, i)));
-    given_axes axes;
+    int64_t elements = 0;
+    TRY(count_elements(call->outputs, &elements));
+    given_axes axes; // too large to clear on every launch
     axes.rank = call->outputs->rank;
     axes.shape = call->outputs->shape;
-    TRY(count_elements(&axes, &axes.count));
-    l->count = axes.count;
+    axes.count = l->count = elements;
     for (unsigned i = 0; i < l->operands; i++) {
         const jit_parameter *about = operand_parameter(p, i);
         const jit_tensor *tensor = operand_tensor(call, i);
@@ -215,4 +216,27 @@ jit_status layout_of_array(const program *p, void *output, const void *input, si
     TRY(set_operand(l, 1, p->outputs, output));
     make_dense(l);
     return overlap_check(p, l);
+}
+
+jit_status layout_broadcast(const jit_tensor *inputs, size_t count, int *rank, int64_t *shape) {
+    *rank = 0;
+    for (size_t i = 0; i < count; i++)
+        *rank = MAX(*rank, inputs[i].rank);
+    if (*rank > MAX_GIVEN_RANK)
+        return fail(JIT_ERROR_ARGUMENT, "an input has rank %d; the limit is %d", *rank,
+                    MAX_GIVEN_RANK);
+    for (int back = 1; back <= *rank; back++) {
+        int64_t *extent = &shape[*rank - back];
+        *extent = 1;
+        for (const jit_tensor *t = inputs; t < inputs + count; t++) {
+            int64_t own = back <= t->rank ? t->shape[t->rank - back] : 1;
+            if (own != 1 && *extent != 1 && own != *extent)
+                return fail(JIT_ERROR_ARGUMENT,
+                            "the inputs do not broadcast: one has %" PRId64
+                            " elements along axis -%d, where another has %" PRId64,
+                            *extent, back, own);
+            *extent = own == 1 ? *extent : own;
+        }
+    }
+    return JIT_OK;
 }

@@ -21,6 +21,9 @@ jit_status layout_of_call(const program *p, const jit_call *call, layout *l);
 jit_status layout_of_array(const program *p, void *output, const void *input, size_t count,
                            layout *l);
 
+// The shape that the inputs broadcast to. It has room for MAX_GIVEN_RANK axes.
+jit_status layout_broadcast(const jit_tensor *inputs, size_t count, int *rank, int64_t *shape);
+
 static inline const jit_parameter *operand_parameter(const program *p, size_t operand) {
     return operand < p->input_count ? &p->inputs[operand] : &p->outputs[operand - p->input_count];
 }

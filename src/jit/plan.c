@@ -3,16 +3,22 @@
 #include "jit/walk.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 // Kernels count in 32 bits, and HIP wants fewer than 2^32 lanes in a grid. A launch this large
 // lasts long enough to hide the next one's start.
 static const int64_t max_launch_elements = (int64_t)1 << 30;
 
+// These come from timings on an H100.
 enum {
-    TABLE_COPY_COST = 10, // instructions' worth of time to bring one entry into shared memory
-    SHORTEST_TILE_SIDE = 16,
-    SHORTEST_RAGGED_ROW = 4, // in vectors: in shorter rows, most lanes would hold only part of one
+    TABLE_COPY_COST = 16,       // instructions' worth of time to bring one entry into shared memory
+    FEWEST_FOR_TABLE = 1 << 19, // below this, the wait for even a small table shows
+    SMALL_JOB = 2048,           // elements for each unit: as many lanes as it runs at once
+    SMALL_TRANSPOSE = 256,      // fewer, since each lane then reads its own cache line
+    SHORTEST_TILE_SIDE = 8,
+    // In vectors. Rows that are not whole vectors waste lanes at each end, and where a wide access
+    // must be aligned, most of them are read an element at a time anyway.
+    SHORTEST_RAGGED_ROW = 4,
+    SHORTEST_RAGGED_ROW_IF_STRICT = 128,
 };
 
 bool plan_keeps_table(const placement *p) {
@@ -27,7 +33,7 @@ int64_t plan_table_threshold(const placement *p) {
     int64_t entries = p->geometry[VARIANT_TABLE].table_entries;
     int64_t filling =
         entries * p->device->units * (plan_keeps_table(p) ? TABLE_COPY_COST : costs.maths);
-    return MAX(filling / (costs.maths - costs.moving), MAX(2 * entries, 1 << 16));
+    return MAX(filling / (costs.maths - costs.moving), FEWEST_FOR_TABLE);
 }
 
 unsigned plan_shared_limit(const placement *p, variant_id variant) {
@@ -62,12 +68,21 @@ variant_id plan_variant(const placement *p, const layout *l) {
     if (plan_allows(p, l, VARIANT_DENSE))
         return l->count >= p->table_from ? VARIANT_TABLE : VARIANT_DENSE;
     int64_t row = l->extent[0], width = p->geometry[VARIANT_ROWS].width;
+    int64_t shortest = p->device->target.backend == BACKEND_CUDA ? SHORTEST_RAGGED_ROW_IF_STRICT
+                                                                 : SHORTEST_RAGGED_ROW;
     if (plan_allows(p, l, VARIANT_ROWS))
-        return row % width == 0 || row >= SHORTEST_RAGGED_ROW * width ? VARIANT_ROWS
-                                                                      : VARIANT_STRIDED;
+        return row % width == 0 || row >= shortest * width ? VARIANT_ROWS : VARIANT_STRIDED;
     unsigned across = walk_tile_axis(l);
     return across && MIN(row, l->extent[across]) >= SHORTEST_TILE_SIDE ? VARIANT_TILE
                                                                        : VARIANT_STRIDED;
+}
+
+// Whether the job ends sooner with one element to a lane: see kernels/walk.hip.
+static bool is_small(const placement *p, variant_id variant, const layout *l) {
+    if (p->device->target.backend == BACKEND_CPU)
+        return l->count < p->geometry[variant].width;
+    return l->count <=
+           (int64_t)p->device->units * (variant == VARIANT_TILE ? SMALL_TRANSPOSE : SMALL_JOB);
 }
 
 // Returns the number of blocks.
@@ -77,7 +92,8 @@ static unsigned plan_dense(const placement *p, variant_id variant, const layout 
     unsigned count = (unsigned)l->count, output = l->first_output;
     unsigned to_aligned = (unsigned)(-(uintptr_t)l->data[output] >> __builtin_ctz(l->size[output]));
     shape->head = MIN(to_aligned & (g->width - 1), count);
-    shape->vectors = (count - shape->head) / g->width;
+    shape->vectors =
+        variant == VARIANT_DENSE && is_small(p, variant, l) ? 0 : (count - shape->head) / g->width;
     shape->edges = count - shape->vectors * g->width;
     shape->table = p->table;
     if (variant == VARIANT_DENSE)
@@ -88,17 +104,29 @@ static unsigned plan_dense(const placement *p, variant_id variant, const layout 
     return shape->blocks = cheap ? rounds : MIN(rounds, p->device->units);
 }
 
+static bool walks(variant_id variant) {
+    return variant != VARIANT_DENSE && variant != VARIANT_TABLE;
+}
+
 static jit_status launch_once(const placement *p, variant_id variant, const layout *l,
                               const uint64_t *scalars, void *stream) {
-    enum { MOST_WORDS = JIT_MAX_TENSORS + JIT_MAX_SCALARS + MAX_WALK_WORDS };
-    uint64_t words[MOST_WORDS];
+    // The pointers and scalars are filled in backwards from the shape, so that the three are
+    // adjacent.
+    struct {
+        uint64_t words[JIT_MAX_TENSORS + JIT_MAX_SCALARS];
+        union {
+            dense_shape dense;
+            walk_arguments walk;
+        };
+    } arguments;
     size_t scalar_count = p->program->scalar_count;
+    uint64_t *words =
+        arguments.words + COUNT_OF(arguments.words) - l->operands - MAX(scalar_count, 1);
     for (unsigned i = 0; i < l->operands; i++)
         words[i] = (uintptr_t)l->data[i];
     words[l->operands] = 0;
     for (size_t i = 0; i < scalar_count; i++)
         words[l->operands + i] = scalars[i];
-    uint64_t *shape = words + l->operands + MAX(scalar_count, 1);
 
     const geometry *g = &p->geometry[variant];
     device_launch launch = {.function = p->functions[variant],
@@ -107,35 +135,40 @@ static jit_status launch_once(const placement *p, variant_id variant, const layo
                             .arguments = (void *[]){words},
                             .stream = stream,
                             .elements = (uint64_t)l->count};
-    if (variant == VARIANT_DENSE || variant == VARIANT_TABLE) {
-        dense_shape dense;
-        launch.grid[0] = plan_dense(p, variant, l, &dense);
-        launch.shared_bytes = plan_shared_limit(p, variant);
-        memcpy(shape, &dense, sizeof dense);
+    if (walks(variant)) {
+        walk_plan(variant, g, p->device, l, is_small(p, variant, l), &arguments.walk, &launch);
     } else {
-        walk_plan(variant, g, p->device->target.backend, l, shape, &launch);
+        launch.grid[0] = plan_dense(p, variant, l, &arguments.dense);
+        launch.shared_bytes = plan_shared_limit(p, variant);
     }
     return p->device->backend->launch(p->device, &launch);
 }
 
+// Whether one launch can do it all. If not, `axis` is the one to cut.
+static bool fits(variant_id variant, const layout *l, unsigned *axis) {
+    if (walks(variant) && !walk_fits(l, axis))
+        return false;
+    for (unsigned d = 0; d < l->rank; d++)
+        *axis = l->extent[d] > l->extent[*axis] ? d : *axis;
+    return l->count <= max_launch_elements;
+}
+
 jit_status plan_launch(const placement *p, variant_id variant, const layout *l,
                        const uint64_t *scalars, void *stream) {
-    if (l->count <= max_launch_elements)
+    unsigned axis = 0;
+    if (fits(variant, l, &axis))
         return launch_once(p, variant, l, scalars, stream);
-    unsigned longest = 0;
-    for (unsigned d = 1; d < l->rank; d++)
-        longest = l->extent[d] >= l->extent[longest] ? d : longest;
     // Cutting at a round number keeps the second half aligned as the first is.
-    int64_t extent = l->extent[longest],
+    int64_t extent = l->extent[axis],
             first = extent / 2 >= 256 ? roundup(extent / 2, 256) : extent / 2;
 
     layout half = *l;
-    half.extent[longest] = first;
+    half.extent[axis] = first;
     half.count = l->count / extent * first;
     TRY(plan_launch(p, variant, &half, scalars, stream));
-    half.extent[longest] = extent - first;
+    half.extent[axis] = extent - first;
     half.count = l->count - half.count;
     for (unsigned i = 0; i < l->operands; i++)
-        half.data[i] += first * l->stride[longest][i] * l->size[i];
+        half.data[i] += first * l->stride[axis][i] * l->size[i];
     return plan_launch(p, variant, &half, scalars, stream);
 }

@@ -5,32 +5,35 @@
 
 _Static_assert((int)WALK_RANK == (int)MAX_RANK, "each axis of a layout becomes one axis of work");
 
-// The arrays are in the kernel's arguments, and have an item for each operand.
+// The pointers are into the kernel's arguments. Each array has an item for each operand.
 typedef struct {
     const layout *l;
     unsigned width;
     walk_shape shape;
-    int64_t *a_step, *b_step, *staged_at, *strides;
+    tile_shape tile;
+    int32_t *a_step, *axes, *b_step, *staged_at;
 } walk;
+
+enum { DIVISOR_WORDS = sizeof(axis_divisor) / sizeof(int32_t) };
+
+// In bytes. One that does not fit is never taken, since the launch spans less.
+static void set_steps(const walk *w, int32_t *steps, unsigned axis, int64_t scale) {
+    for (unsigned i = 0; i < w->l->operands; i++)
+        steps[i] = (int32_t)((uint64_t)w->l->stride[axis][i] * (uint64_t)scale * w->l->size[i]);
+}
 
 // Adds an axis of work, each step of which moves `scale` steps along the layout's axis.
 static unsigned add_axis(walk *w, unsigned axis, int64_t extent, int64_t scale) {
     unsigned d = w->shape.rank++;
     unsigned shift = extent > 1 ? 32 - (unsigned)__builtin_clz((unsigned)extent - 1) : 0;
     uint64_t excess = ((uint64_t)1 << shift) - (uint64_t)extent;
-    w->shape.axes[d] =
-        (axis_divisor){.extent = (unsigned)extent,
-                       .multiplier = (unsigned)((excess << 32) / (uint64_t)extent + 1),
-                       .shift = shift};
+    axis_divisor divisor = {(unsigned)extent, (unsigned)((excess << 32) / (uint64_t)extent + 1),
+                            shift};
+    int32_t *record = w->axes + d * (DIVISOR_WORDS + w->l->operands);
+    memcpy(record, &divisor, sizeof divisor);
+    set_steps(w, record + DIVISOR_WORDS, axis, scale);
     w->shape.items *= (unsigned)extent;
-    for (unsigned i = 0; i < w->l->operands; i++)
-        w->strides[d * w->l->operands + i] = w->l->stride[axis][i] * scale;
     return d;
-}
-
-static void set_steps(const walk *w, int64_t *steps, unsigned axis, int64_t scale) {
-    for (unsigned i = 0; i < w->l->operands; i++)
-        steps[i] = w->l->stride[axis][i] * scale;
 }
 
 // Whether each of the operand's lines along `axis` starts on a whole vector.
@@ -45,7 +48,7 @@ static void plan_rows(walk *w) {
     const layout *l = w->l;
     unsigned most_skew = is_aligned(w, l->first_output, 0) ? 0 : w->width - 1;
     w->shape.a_extent = (unsigned)l->extent[0];
-    w->shape.a_axis = add_axis(w, 0, howmany(w->shape.a_extent + most_skew, w->width), 0);
+    add_axis(w, 0, howmany(w->shape.a_extent + most_skew, w->width), 0);
     set_steps(w, w->a_step, 0, 1);
     for (unsigned d = 1; d < l->rank; d++)
         add_axis(w, d, l->extent[d], 1);
@@ -74,13 +77,13 @@ static void plan_strided(walk *w, bool cpu) {
     unsigned runs = howmany(extent, w->width);
     if (!cpu && runs > 16 * SECTOR_RUNS)
         runs = roundup(runs, SECTOR_RUNS);
-    w->shape.long_runs = cpu ? extent / w->width : extent % runs;
-    w->shape.long_count = cpu ? w->width : extent / runs + 1;
-    w->shape.short_count = cpu ? extent % w->width : extent / runs;
+    w->shape.a_extent = cpu ? extent / w->width : extent % runs;
+    w->shape.short_count = (unsigned char)(cpu ? extent % w->width : extent / runs);
+    w->shape.extra_count = (unsigned char)(cpu ? w->width - w->shape.short_count : 1);
     set_steps(w, w->a_step, axis, cpu ? 1 : runs);
     for (unsigned d = 0; d < l->rank; d++)
         if (d == axis)
-            w->shape.a_axis = add_axis(w, d, runs, cpu ? w->width : 1);
+            w->shape.run_axis = (unsigned char)add_axis(w, d, runs, cpu ? w->width : 1);
         else
             add_axis(w, d, l->extent[d], 1);
 }
@@ -97,71 +100,100 @@ unsigned walk_tile_axis(const layout *l) {
     return 0;
 }
 
-// As square as the operands allow.
-static void shape_tile(walk_shape *s, unsigned elements, unsigned width) {
-    s->tile_b = 1U << __builtin_ctz(elements) / 2;
-    s->tile_a = elements / s->tile_b;
-    while (s->tile_a > width && s->tile_a / 2 >= s->a_extent)
-        s->tile_a /= 2, s->tile_b *= 2;
-    while (s->tile_b > width && s->tile_b / 2 >= s->b_extent && s->tile_a < s->a_extent)
-        s->tile_b /= 2, s->tile_a *= 2;
-    s->pitch = s->tile_b + width;
+// As square as the operands allow, with no side longer than the block has lanes. But each end of an
+// output line that is not aligned costs a partial write, so there the lines are as long as can be.
+static void shape_tile(walk *w, const geometry *g, unsigned passes, bool output_aligned) {
+    unsigned elements = g->lanes * g->width * passes;
+    unsigned side = 1U << __builtin_ctz(elements) / 2;
+    unsigned b = output_aligned || w->tile.b_extent <= side ? side : 2 * g->width, a = elements / b;
+    while (a > g->width && a / 2 >= w->shape.a_extent && b < g->lanes)
+        a /= 2, b *= 2;
+    while (b > g->width && b / 2 >= w->tile.b_extent && a < MIN(w->shape.a_extent, g->lanes))
+        b /= 2, a *= 2;
+    w->tile.a_size = a;
+    w->tile.b_size = b;
+    w->tile.pitch = b * (g->width + 1) + g->width;
 }
 
 // Aligned lines are moved a vector to a lane. Otherwise each lane's run crosses the lines, so that
 // neighbouring lanes still touch neighbouring elements.
-static tile_phase phase_for(unsigned line, unsigned width, bool aligned, bool line_is_a) {
-    return (tile_phase){.fast_bits = (unsigned)__builtin_ctz(aligned ? line / width : line),
-                        .along_a = aligned == line_is_a};
+static tile_phase phase_for(unsigned line, unsigned width, bool aligned) {
+    return (tile_phase){(unsigned)__builtin_ctz(aligned ? line / width : line), aligned};
 }
 
 // Returns the bytes of shared memory. An input that does not fit is read where it is.
-static unsigned plan_tile(walk *w, unsigned elements) {
+static unsigned plan_tile(walk *w, const geometry *g, unsigned units) {
     const layout *l = w->l;
-    walk_shape *s = &w->shape;
+    tile_shape *t = &w->tile;
     unsigned across = walk_tile_axis(l), shared = 0;
-    s->a_extent = (unsigned)l->extent[0];
-    s->b_extent = (unsigned)l->extent[across];
-    shape_tile(s, elements, w->width);
+    w->shape.a_extent = (unsigned)l->extent[0];
+    t->b_extent = (unsigned)l->extent[across];
+    bool output_aligned = is_aligned(w, l->first_output, 0);
+    // A job with less than a tile for each unit ends sooner as more tiles, each done in one pass.
+    bool small = l->count < (int64_t)units * g->lanes * g->width * g->passes;
+    shape_tile(w, g, small ? 1 : g->passes, output_aligned);
     set_steps(w, w->a_step, 0, 1);
     set_steps(w, w->b_step, across, 1);
 
-    bool inputs_aligned = true;
+    bool inputs_aligned = t->b_extent % w->width == 0; // wide reads take whole vectors only
     for (unsigned i = 0; i < l->first_output; i++) {
-        unsigned bytes = roundup(s->tile_a * (s->pitch + 1) * l->size[i], 16);
+        unsigned bytes = roundup(t->a_size / w->width * t->pitch * l->size[i], 16);
         bool staged = is_across(l, i, across) && shared + bytes <= MAX_TILE_BYTES;
-        w->staged_at[i] = staged ? (int64_t)shared : -1;
+        w->staged_at[i] = staged ? (int32_t)shared : -1;
         shared += staged ? bytes : 0;
         inputs_aligned &= !staged || is_aligned(w, i, across);
     }
-    s->in = phase_for(s->tile_b, w->width, inputs_aligned, false);
-    s->out = phase_for(s->tile_a, w->width, is_aligned(w, l->first_output, 0), true);
+    t->in = phase_for(t->b_size, w->width, inputs_aligned);
+    t->out = phase_for(t->a_size, w->width, output_aligned);
 
-    s->a_axis = add_axis(w, 0, howmany(s->a_extent, s->tile_a), s->tile_a);
-    s->b_axis = add_axis(w, across, howmany(s->b_extent, s->tile_b), s->tile_b);
+    add_axis(w, 0, howmany(w->shape.a_extent, t->a_size), t->a_size);
+    add_axis(w, across, howmany(t->b_extent, t->b_size), t->b_size);
     for (unsigned d = 1; d < l->rank; d++)
         if (d != across)
             add_axis(w, d, l->extent[d], 1);
     return shared;
 }
 
-void walk_plan(variant_id variant, const geometry *g, backend_kind backend, const layout *l,
-               uint64_t *words, device_launch *launch) {
-    int64_t *arrays = (int64_t *)words + sizeof(walk_shape) / sizeof *words;
+void walk_plan(variant_id variant, const geometry *g, const device *d, const layout *l, bool singly,
+               walk_arguments *arguments, device_launch *launch) {
     size_t n = l->operands;
+    int32_t *tile = arguments->rest + n + WALK_RANK * (DIVISOR_WORDS + n);
+    int32_t *b_step = tile + sizeof(tile_shape) / sizeof *tile;
     walk w = {.l = l,
               .width = g->width,
-              .shape = {.items = 1, .b_axis = WALK_RANK},
-              .a_step = arrays,
-              .b_step = arrays + n,
-              .staged_at = arrays + 2 * n,
-              .strides = arrays + 3 * n};
-    if (variant == VARIANT_TILE)
-        launch->shared_bytes = plan_tile(&w, g->lanes * g->width * g->passes);
+              .shape = {.items = 1, .singly = singly},
+              .a_step = arguments->rest,
+              .axes = arguments->rest + n,
+              .b_step = b_step,
+              .staged_at = b_step + n};
+    if (singly)
+        for (unsigned axis = 0; axis < l->rank; axis++)
+            add_axis(&w, axis, l->extent[axis], 1);
+    else if (variant == VARIANT_TILE)
+        launch->shared_bytes = plan_tile(&w, g, d->units);
     else if (variant == VARIANT_ROWS)
         plan_rows(&w);
     else
-        plan_strided(&w, backend == BACKEND_CPU);
-    launch->grid[0] = variant == VARIANT_TILE ? w.shape.items : howmany(w.shape.items, g->lanes);
-    memcpy(words, &w.shape, sizeof w.shape);
+        plan_strided(&w, d->target.backend == BACKEND_CPU);
+    if (w.shape.rank < 2)
+        add_axis(&w, 0, 1, 0);
+    launch->grid[0] =
+        variant == VARIANT_TILE && !singly ? w.shape.items : howmany(w.shape.items, g->lanes);
+    arguments->shape = w.shape;
+    memcpy(tile, &w.tile, sizeof w.tile);
+}
+
+bool walk_fits(const layout *l, unsigned *axis) {
+    for (unsigned i = 0; i < l->operands; i++) {
+        int64_t total = 0, widest = 0;
+        for (unsigned d = 0; d < l->rank; d++) {
+            int64_t span = llabs(l->stride[d][i]) * (l->extent[d] - 1) * l->size[i];
+            *axis = span > widest ? d : *axis;
+            widest = MAX(widest, span);
+            total += span;
+        }
+        if (total > INT32_MAX)
+            return false;
+    }
+    return true;
 }

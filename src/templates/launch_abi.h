@@ -2,7 +2,7 @@
 
 // For item < 2^31: item / extent == (the high half of item * multiplier, plus item) >> shift.
 typedef struct {
-    unsigned extent, multiplier, shift, unused;
+    unsigned extent, multiplier, shift;
 } axis_divisor;
 
 // `vectors` whole vectors start at element `head`. The elements before and after them are `edges`.
@@ -11,20 +11,25 @@ typedef struct {
     const void *table; // the table variant's results, or null if the launch must compute them
 } dense_shape;
 
-// How a phase of the tile variant deals runs of elements to lanes.
+// How a phase of the tile variant deals runs of elements to lanes. Its fast axis is the one along
+// which its operands are contiguous.
 typedef struct {
-    unsigned fast_bits; // log2 of the number of runs that lie side by side on the faster axis
-    unsigned along_a;   // whether a run goes along axis a, or else b
+    unsigned fast_bits; // log2 of the number of runs that lie side by side on the fast axis
+    unsigned wide;      // whether a run goes along the fast axis, or else across it
 } tile_phase;
 
 enum { WALK_RANK = 8 };
 
-// A work item's number is split over `axes`, fastest first. Two of them, a and b, matter to the
-// variant: see each kernel.
+// A work item's number is split over `rank` axes, at least two, fastest first. What a and b stand
+// for is said by each kernel.
 typedef struct {
-    unsigned items, rank, a_axis, b_axis, a_extent, b_extent;
-    unsigned long_runs, long_count, short_count; // strided
-    unsigned tile_a, tile_b, pitch;              // tile
-    tile_phase in, out;                          // tile
-    axis_divisor axes[WALK_RANK];
+    unsigned items, a_extent;
+    unsigned char rank;
+    unsigned char singly;                             // whether an item is one element
+    unsigned char run_axis, short_count, extra_count; // for the strided variant
 } walk_shape;
+
+typedef struct {
+    unsigned b_extent, a_size, b_size, pitch;
+    tile_phase in, out;
+} tile_shape;

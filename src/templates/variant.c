@@ -21,9 +21,10 @@ jit_status variant_named(slice name, variant_id *variant) {
 
 enum {
     ACCESS_BYTES = 16,
-    CPU_WIDTH = 32, // enough 16-bit elements to fill the widest SIMD register
+    FEWEST_GPU_LANES = 256, // with fewer, a tile's lines would be shorter than a cache line
+    CPU_WIDTH = 32,         // enough 16-bit elements to fill the widest SIMD register
     // A GPU runs about this many instructions in the time that it moves a byte.
-    INSTRUCTIONS_PER_BYTE = 6,
+    INSTRUCTIONS_PER_BYTE = 11,
 };
 
 static unsigned widest_operand(const program *p) {
@@ -45,7 +46,8 @@ static unsigned table_entries(const program *p, const target *t) {
 geometry geometry_of(const program *p, const target *t, variant_id variant) {
     bool cpu = t->backend == BACKEND_CPU;
     geometry g = {.width = cpu ? CPU_WIDTH : ACCESS_BYTES / widest_operand(p),
-                  .lanes = cpu ? 128 : 256,
+                  .lanes = MAX(cpu ? 0 : FEWEST_GPU_LANES,
+                               4 * t->wave), // a wave for each of a unit's four SIMDs
                   .passes = 1,
                   .table_entries = table_entries(p, t)};
     if (variant == VARIANT_TILE && !cpu)
@@ -53,8 +55,8 @@ geometry geometry_of(const program *p, const target *t, variant_id variant) {
     if (variant == VARIANT_TABLE && !cpu) {
         // A large table leaves room for one block on each unit, so that block is as large as can
         // be.
-        g.lanes = g.table_entries > 256 ? 1024 : 256;
-        g.passes = 4;
+        g.lanes = g.table_entries > g.lanes ? 1024 : g.lanes;
+        g.passes = g.table_entries > 256 ? 1 : 2;
     }
     return g;
 }

@@ -9,7 +9,12 @@
 enum { LAUNCH_ABI_VERSION = 1 };
 
 // X(id, name), where kernels/<name>.hip is the template
-#define VARIANTS(X) X(DENSE, dense) X(ROWS, rows) X(TILE, tile) X(STRIDED, strided) X(TABLE, table)
+#define VARIANTS(X)                                                                                \
+    X(DENSE, dense)                                                                                \
+    X(ROWS, rows)                                                                                  \
+    X(TILE, tile)                                                                                  \
+    X(STRIDED, strided)                                                                            \
+    X(TABLE, table)
 
 typedef enum {
 #define ID(id, name) VARIANT_##id,

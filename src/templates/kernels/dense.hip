@@ -8,11 +8,12 @@ KERNEL($lanes) void $entry(PARAMETERS($k_dense)) {
             u32 at = shape.head + item * $width;
             $k_vectors v;
             // @each inputs
-            v.$name = load_$vector(p->$name + at, 1, $width);
+            v.$name = load_$vector(p->$name + at);
             // @end
             $k_compute(&v, p->scalars);
-            // @each outputs
-            store_$vector(p->$name + at, 1, $width, v.$name);
+            store_aligned_$resultVector(p->y0 + at, v.y0);
+            // @each laterOutputs
+            store_$vector(p->$name + at, v.$name);
             // @end
         } else if (edge < shape.edges) {
             u32 at = edge < shape.head ? edge : edge + shape.vectors * $width;

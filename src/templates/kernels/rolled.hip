@@ -5,14 +5,14 @@ DEVICE void $k_compute($k_vectors *v, const u64 *scalars) {
     for (u32 turn = 0; turn < $width; turn++) {
         $k_element e;
         // @each inputs
-        e.$name = v->$name.at[0];
+        e.$name = GET(v->$name, 0);
         // @end
         $k_maths(&e, scalars);
         // @each operands
         UNROLLED
         for (u32 i = 1; i < $width; i++)
-            v->$name.at[i - 1] = v->$name.at[i];
-        v->$name.at[$width - 1] = e.$name;
+            SET(v->$name, i - 1, GET(v->$name, i));
+        SET(v->$name, $width - 1, e.$name);
         // @end
     }
 }

@@ -1,26 +1,29 @@
-// Rows that are contiguous or one repeated element. Axis a counts the vectors of a row. They are
-// cut where the first output is aligned, so a row may start and end with a part of one.
+// Rows that are contiguous, or one repeated element. The first axis counts the vectors of a row.
+// They are cut where the first output is aligned, so a row may start and end with a part of one.
 KERNEL($lanes) void $entry(PARAMETERS($k_walk)) {
     const $k_walk *walk = ARGUMENTS;
+    const $k_operands *p = &walk->p;
     EACH_LANE (lane, $lanes) {
         u32 item = BLOCK_INDEX * $lanes + lane;
-        if (item >= walk->shape.items)
-            continue;
         $k_place row = $k_locate(walk, item);
-        u32 skew = (u32)((u64)row.y0 / sizeof *row.y0) % $width;
-        u32 first = row.a ? row.a * $width - skew : 0, end = (row.a + 1) * $width - skew;
-        end = end < walk->shape.a_extent ? end : walk->shape.a_extent;
-        if (first >= end)
+        if ($k_ran_singly(walk, item, &row))
+            continue;
+        i32 skew = ((u32)(u64)p->y0 + row.y0) / sizeof *p->y0 % $width;
+        i32 first = row.first * $width - skew, end = first + $width;
+        first = first > 0 ? first : 0;
+        i32 count = (end < (i32)walk->shape.a_extent ? end : (i32)walk->shape.a_extent) - first;
+        if (item >= walk->shape.items || count <= 0)
             continue;
 
         $k_vectors v;
         // @each inputs
-        v.$name = walk->a_step[$index] ? load_$vector(row.$name + first, 1, end - first)
-                                       : load_$vector(row.$name, 0, 1);
+        v.$name = load_run_$vector((char *)p->$name + (row.$name + first * walk->a_step[$index]),
+                                   walk->a_step[$index], count);
         // @end
-        $k_compute(&v, walk->p.scalars);
+        $k_compute(&v, p->scalars);
         // @each outputs
-        store_$vector(row.$name + first, 1, end - first, v.$name);
+        store_run_$vector((char *)p->$name + (row.$name + first * (i32)sizeof($type)),
+                          sizeof($type), count, v.$name);
         // @end
     }
 }

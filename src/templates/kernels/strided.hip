@@ -1,21 +1,24 @@
-// Any strides. A lane finds its place once, then takes a run of elements along axis a. The runs are
-// laid so that on a GPU neighbouring lanes touch neighbouring elements.
+// Any strides. A lane finds its place once, then takes a run of elements along the run axis. The
+// runs are laid so that on a GPU neighbouring lanes touch neighbouring elements. The first
+// `a_extent` of them on that axis are longer than the rest.
 KERNEL($lanes) void $entry(PARAMETERS($k_walk)) {
     const $k_walk *walk = ARGUMENTS;
+    const $k_operands *p = &walk->p;
     EACH_LANE (lane, $lanes) {
         u32 item = BLOCK_INDEX * $lanes + lane;
-        if (item >= walk->shape.items)
-            continue;
         $k_place at = $k_locate(walk, item);
-        u32 count = at.a < walk->shape.long_runs ? walk->shape.long_count : walk->shape.short_count;
+        if ($k_ran_singly(walk, item, &at) || item >= walk->shape.items)
+            continue;
+        i32 count =
+            walk->shape.short_count + (at.run < walk->shape.a_extent) * walk->shape.extra_count;
 
         $k_vectors v;
         // @each inputs
-        v.$name = gather_$vector(at.$name, walk->a_step[$index], count);
+        v.$name = gather_$vector((char *)p->$name + at.$name, walk->a_step[$index], count);
         // @end
-        $k_compute(&v, walk->p.scalars);
+        $k_compute(&v, p->scalars);
         // @each outputs
-        scatter_$vector(at.$name, walk->a_step[$index], count, v.$name);
+        scatter_$vector((char *)p->$name + at.$name, walk->a_step[$index], count, v.$name);
         // @end
     }
 }

@@ -8,7 +8,9 @@ KERNEL($lanes) void $entry(PARAMETERS($k_dense)) {
     EACH_LANE (lane, $lanes) {
         if (shape.table) {
             for (u32 i = lane; i < $entries / $width; i += $lanes)
-                stage_$resultVector(table + i * $width, 1, ((const $resultVector *)shape.table)[i]);
+                store_aligned_$resultVector(
+                    table + i * $width,
+                    load_aligned_$resultVector((const $resultType *)shape.table + i * $width));
             continue;
         }
         ROLLED
@@ -28,7 +30,7 @@ KERNEL($lanes) void $entry(PARAMETERS($k_dense)) {
             for (u32 i = 0; i < $passes; i++) {
                 u32 item = start + i * $lanes + lane;
                 if (item < shape.vectors)
-                    v[i].x0 = load_$keyVector(p->x0 + shape.head + item * $width, 1, $width);
+                    v[i].x0 = load_$keyVector(p->x0 + shape.head + item * $width);
             }
             UNROLLED
             for (u32 i = 0; i < $passes; i++) {
@@ -37,8 +39,8 @@ KERNEL($lanes) void $entry(PARAMETERS($k_dense)) {
                     continue;
                 UNROLLED
                 for (u32 j = 0; j < $width; j++)
-                    v[i].y0.at[j] = table[v[i].x0.at[j] & ($entries - 1)];
-                store_$resultVector(p->y0 + shape.head + item * $width, 1, $width, v[i].y0);
+                    SET(v[i].y0, j, table[GET(v[i].x0, j) & ($entries - 1)]);
+                store_aligned_$resultVector(p->y0 + shape.head + item * $width, v[i].y0);
             }
         }
     }

@@ -1,75 +1,112 @@
 typedef struct {
-    u32 a, b, count; // where it starts in the tile, and how much of it the operands have
+    i32 a, b, count; // where it starts in the tile, and how much of it the operands have
     u32 staged;      // where it starts in the tile's copy in shared memory
 } $k_run;
 
-// The run with this number. Padding each row and each group of rows spreads both phases over the
-// banks of shared memory.
-DEVICE $k_run $k_run_at(u32 number, const walk_shape *shape, const $k_place *tile, int reading) {
-    tile_phase phase = reading ? shape->in : shape->out;
-    u32 fast = number & ((1u << phase.fast_bits) - 1), slow = number >> phase.fast_bits;
-    $k_run run;
-    run.a = (reading ? slow : fast) * (phase.along_a ? $width : 1);
-    run.b = (reading ? fast : slow) * (phase.along_a ? 1 : $width);
-    run.staged = run.a * shape->pitch + (run.a & ~($width - 1)) + run.b;
-    i32 a_left = shape->a_extent - tile->a * shape->tile_a - run.a;
-    i32 b_left = shape->b_extent - tile->b * shape->tile_b - run.b;
-    i32 left = phase.along_a ? a_left : b_left;
-    run.count = a_left <= 0 || b_left <= 0 ? 0 : left < $width ? left : $width;
+// A lane's run in one pass over the tile. In shared memory the tile is made of squares, a vector on
+// a side, so a run there has a constant step. Their padding spreads every access over the banks.
+DEVICE $k_run $k_run_of(const $k_walk *walk, const $k_place *tile, u32 lane, u32 pass, int reading,
+                        int wide) {
+    const tile_shape *shape = &walk->tile;
+    u32 a_rest = walk->shape.a_extent - tile->first * shape->a_size;
+    u32 b_rest = shape->b_extent - tile->second * shape->b_size;
+    i32 a_size = a_rest < shape->a_size ? a_rest : shape->a_size;
+    i32 b_size = b_rest < shape->b_size ? b_rest : shape->b_size;
+    u32 fast_bits = reading ? shape->in.fast_bits : shape->out.fast_bits;
+    i32 fast = (lane & ((1u << fast_bits) - 1)) * (wide ? $width : 1);
+    i32 slow = ((lane >> fast_bits) + pass * ($lanes >> fast_bits)) * (wide ? 1 : $width);
+    i32 fast_left = (reading ? b_size : a_size) - fast,
+        slow_left = (reading ? a_size : b_size) - slow;
+    i32 along = wide ? fast_left : slow_left, across = wide ? slow_left : fast_left;
+
+    u32 a = reading ? slow : fast, b = reading ? fast : slow;
+    $k_run run = {(i32)a, (i32)b, across <= 0 ? 0 : along < $width ? along : $width};
+    run.staged = a / $width * shape->pitch + b / $width * ($width + 1) * $width +
+                 a % $width * $width + b % $width;
     return run;
 }
 
+DEVICE char *$k_address(const $k_walk *walk, u32 operand, void *base, i32 tile, $k_run run) {
+    return (char *)base +
+           (i32)(tile + (u32)run.a * walk->a_step[operand] + (u32)run.b * walk->b_step[operand]);
+}
+
+// @each inputs
+// Copies the input's tile to shared memory. All of a lane's loads are made before it waits for one.
+DEVICE void $k_stage_$name(const $k_walk *walk, const $k_place *tile, u32 lane, $type *staged,
+                           int wide) {
+    $k_run runs[$passes];
+    $vector whole[$passes];
+    $type parts[$passes][$width];
+    UNROLLED
+    for (int pass = 0; pass < $passes; pass++) {
+        $k_run run = runs[pass] = $k_run_of(walk, tile, lane, pass, 1, wide);
+        char *from = $k_address(walk, $index, walk->p.$name, tile->$name, run);
+        if (wide && run.count > 0)
+            whole[pass] = load_aligned_$vector(from);
+        UNROLLED
+        for (int i = 0; i < $width; i++)
+            if (!wide && run.count > 0)
+                parts[pass][i] = *in_run_$vector(from, walk->a_step[$index], run.count, i);
+    }
+    UNROLLED
+    for (int pass = 0; pass < $passes; pass++) {
+        if (wide && runs[pass].count > 0)
+            store_aligned_$vector(staged + runs[pass].staged, whole[pass]);
+        UNROLLED
+        for (int i = 0; i < $width; i++)
+            if (!wide && runs[pass].count > 0)
+                staged[runs[pass].staged + i * $width] = parts[pass][i];
+    }
+}
+
+// @end
 // The outputs are contiguous along axis a, and some inputs along b. A block reads a tile of those
 // inputs along b into shared memory, then computes and writes it along a.
 KERNEL($lanes) void $entry(PARAMETERS($k_walk)) {
     DECLARE_SHARED(shared);
     const $k_walk *walk = ARGUMENTS;
-    const walk_shape *shape = &walk->shape;
+    if (walk->shape.singly) {
+        EACH_LANE (lane, $lanes) {
+            const $k_place at = $k_locate(walk, BLOCK_INDEX * $lanes + lane);
+            $k_ran_singly(walk, BLOCK_INDEX * $lanes + lane, &at);
+        }
+        return;
+    }
     const $k_place tile = $k_locate(walk, BLOCK_INDEX);
     // @each inputs
-    if (walk->staged_at[$index] >= 0) {
-        EACH_LANE (lane, $lanes) {
-            i64 a_step = walk->a_step[$index];
-            $k_run runs[$passes];
-            $vector v[$passes];
-            UNROLLED
-            for (u32 i = 0; i < $passes; i++) {
-                runs[i] = $k_run_at(i * $lanes + lane, shape, &tile, 1);
-                if (runs[i].count)
-                    v[i] = load_$vector(tile.$name + runs[i].a * a_step + runs[i].b,
-                                        shape->in.along_a ? a_step : 1, runs[i].count);
-            }
-            UNROLLED
-            for (u32 i = 0; i < $passes; i++)
-                if (runs[i].count)
-                    stage_$vector(($type *)(shared + (u32)walk->staged_at[$index]) + runs[i].staged,
-                                  shape->in.along_a ? shape->pitch : 1, v[i]);
-        }
+    $type *staged_$name = ($type *)(shared + walk->staged_at[$index]);
+    EACH_LANE (lane, $lanes) {
+        if (walk->staged_at[$index] >= 0 && walk->tile.in.wide)
+            $k_stage_$name(walk, &tile, lane, staged_$name, 1);
+        else if (walk->staged_at[$index] >= 0)
+            $k_stage_$name(walk, &tile, lane, staged_$name, 0);
     }
     // @end
     barrier();
     EACH_LANE (lane, $lanes) {
-        const i64 *steps = shape->out.along_a ? walk->a_step : walk->b_step;
+        int wide = walk->tile.out.wide;
         ROLLED
-        for (u32 i = 0; i < $passes; i++) {
-            $k_run run = $k_run_at(i * $lanes + lane, shape, &tile, 0);
-            if (!run.count)
-                continue;
+        for (u32 pass = 0; pass < $passes; pass++) {
+            $k_run run = $k_run_of(walk, &tile, lane, pass, 0, wide);
+            if (run.count <= 0)
+                break;
             $k_vectors v;
             // @each inputs
-            if (walk->staged_at[$index] >= 0)
+            if (walk->staged_at[$index] < 0)
                 v.$name =
-                    unstage_$vector(($type *)(shared + (u32)walk->staged_at[$index]) + run.staged,
-                                    shape->out.along_a ? shape->pitch : 1);
+                    load_run_$vector($k_address(walk, $index, walk->p.$name, tile.$name, run),
+                                     wide ? walk->a_step[$index] : walk->b_step[$index], run.count);
+            else if (wide)
+                v.$name = read_$vector(staged_$name + run.staged, $width);
             else
-                v.$name = load_$vector(tile.$name + run.a * walk->a_step[$index] +
-                                           run.b * walk->b_step[$index],
-                                       steps[$index], run.count);
+                v.$name = load_aligned_$vector(staged_$name + run.staged);
             // @end
             $k_compute(&v, walk->p.scalars);
             // @each outputs
-            store_$vector(tile.$name + run.a * walk->a_step[$index] + run.b * walk->b_step[$index],
-                          steps[$index], run.count, v.$name);
+            store_run_$vector($k_address(walk, $index, walk->p.$name, tile.$name, run),
+                              wide ? walk->a_step[$index] : walk->b_step[$index], run.count,
+                              v.$name);
             // @end
         }
     }

@@ -1,54 +1,73 @@
 VECTOR($vector, $type, $width);
 
-// A run is `count` elements, `step` apart. Past the count, the last one is repeated.
-DEVICE $vector gather_$vector(const $type *from, i64 step, u32 count) {
+DEVICE $vector load_aligned_$vector(const void *from) {
+    return *(const $vector *)from;
+}
+
+DEVICE void store_aligned_$vector(void *to, $vector v) {
+    *($vector *)to = v;
+}
+
+// Elements that are a constant number apart.
+DEVICE $vector read_$vector(const $type *from, int step) {
     $vector v;
     UNROLLED
-    for (u32 i = 0; i < $width; i++)
-        v.at[i] = from[(i < count ? i : count - 1) * step];
+    for (int i = 0; i < $width; i++)
+        SET(v, i, from[i * step]);
     return v;
 }
 
-DEVICE void scatter_$vector($type *to, i64 step, u32 count, $vector v) {
-    UNROLLED
-    for (u32 i = 0; i < $width; i++)
-        if (i < count)
-            to[i * step] = v.at[i];
-}
-
-// The same, in one access where the run allows it.
-DEVICE $vector load_$vector(const $type *from, i64 step, u32 count) {
-    if (step == 1 && count == $width && CAN_ACCESS($vector, from))
-        return *(const $vector *)from;
-    if (step == 0)
-        return gather_$vector(from, 0, 1);
-    return gather_$vector(from, step, count);
-}
-
-DEVICE void store_$vector($type *to, i64 step, u32 count, $vector v) {
-    if (step == 1 && count == $width && CAN_ACCESS($vector, to))
-        *($vector *)to = v;
-    else
-        scatter_$vector(to, step, count, v);
-}
-
-// A whole run in shared memory, where a contiguous one is always aligned.
-DEVICE $vector unstage_$vector(const $type *from, u32 step) {
-    if (step == 1)
-        return *ASSUME_ALIGNED(const $vector, from);
+DEVICE $vector load_$vector(const void *from) {
+    if (!CAN_ACCESS($vector, from))
+        return read_$vector((const $type *)from, 1);
     $vector v;
-    UNROLLED
-    for (u32 i = 0; i < $width; i++)
-        v.at[i] = from[i * step];
+    COPY_VECTOR($vector, &v, (const $type *)from);
     return v;
 }
 
-DEVICE void stage_$vector($type *to, u32 step, $vector v) {
-    if (step == 1) {
-        *ASSUME_ALIGNED($vector, to) = v;
+DEVICE void store_$vector($type *to, $vector v) {
+    if (CAN_ACCESS($vector, to)) {
+        COPY_VECTOR($vector, to, &v);
         return;
     }
     UNROLLED
-    for (u32 i = 0; i < $width; i++)
-        to[i * step] = v.at[i];
+    for (int i = 0; i < $width; i++)
+        to[i] = GET(v, i);
+}
+
+// A run is `count` elements, `step` bytes apart. The rest of its vector is read from, and written
+// to, the last one's place, so that no access needs a branch.
+DEVICE $type *in_run_$vector(void *run, i32 step, i32 count, i32 i) {
+    return ($type *)((char *)run + (i ? wide_product(i < count - 1 ? i : count - 1, step) : 0));
+}
+
+DEVICE $vector gather_$vector(void *from, i32 step, i32 count) {
+    $vector v;
+    UNROLLED
+    for (int i = 0; i < $width; i++)
+        SET(v, i, *in_run_$vector(from, step, count, i));
+    return v;
+}
+
+// Backwards, so that the last element is the last thing written to its place.
+DEVICE void scatter_$vector(void *to, i32 step, i32 count, $vector v) {
+    UNROLLED
+    for (int i = $width - 1; i >= 0; i--)
+        *in_run_$vector(to, step, count, i) = GET(v, i);
+}
+
+// Any run, in one access where that is possible.
+DEVICE $vector load_run_$vector(void *from, i32 step, i32 count) {
+    if (step == sizeof($type) && count == $width)
+        return load_$vector(from);
+    if (step == 0)
+        return read_$vector((const $type *)from, 0);
+    return gather_$vector(from, step, count);
+}
+
+DEVICE void store_run_$vector(void *to, i32 step, i32 count, $vector v) {
+    if (step == sizeof($type) && count == $width && CAN_ACCESS($vector, to))
+        COPY_VECTOR($vector, ($type *)to, &v);
+    else
+        scatter_$vector(to, step, count, v);
 }

@@ -1,38 +1,62 @@
+// Steps are in bytes, one for each operand. The host cuts a launch up until no offset passes 31
+// bits. What most launches read comes first, since each cache line of arguments adds to a short
+// kernel.
 typedef struct {
     $k_operands p;
     walk_shape shape;
-    // In elements, for each operand: a step along axis a, a step along b, and one of each work
-    // axis.
-    i64 a_step[$operandCount], b_step[$operandCount];
-    i64 staged_at[$operandCount]; // where an input's tile is in shared memory, or -1
-    i64 strides[WALK_RANK][$operandCount];
+    i32 a_step[$operandCount];
+    struct {
+        axis_divisor divisor;
+        i32 step[$operandCount];
+    } axes[WALK_RANK];
+    tile_shape tile;
+    i32 b_step[$operandCount];
+    i32 staged_at[$operandCount]; // where an input's tile is in shared memory, or -1
 } $k_walk;
 
 typedef struct {
     // @each operands
-    $type *$name;
+    i32 $name;
     // @end
-    u32 a, b;
+    u32 rest;               // of the item's number, still to be split
+    u32 first, second, run; // its index on the first two axes, and on the run axis
 } $k_place;
 
-// Where a work item starts in each operand, and its index on the axes a and b.
-DEVICE $k_place $k_locate(const $k_walk *walk, u32 item) {
-    $k_place at;
+DEVICE u32 $k_take_axis(const $k_walk *walk, u32 d, $k_place *at) {
+    axis_divisor axis = walk->axes[d].divisor;
+    u32 outer = ((u32)((u64)at->rest * axis.multiplier >> 32) + at->rest) >> axis.shift;
+    u32 index = at->rest - outer * axis.extent;
     // @each operands
-    at.$name = walk->p.$name;
+    at->$name += (i32)index * walk->axes[d].step[$index];
     // @end
-    at.a = at.b = 0;
+    at->run = d == walk->shape.run_axis ? index : at->run;
+    at->rest = outer;
+    return index;
+}
+
+// Where a work item starts in each operand.
+DEVICE $k_place $k_locate(const $k_walk *walk, u32 item) {
+    $k_place at = {0};
+    at.rest = item;
+    at.first = $k_take_axis(walk, 0, &at);
+    at.second = $k_take_axis(walk, 1, &at);
     ROLLED
-    for (u32 d = 0; d < walk->shape.rank; d++) {
-        axis_divisor axis = walk->shape.axes[d];
-        u32 outer = ((u32)((u64)item * axis.multiplier >> 32) + item) >> axis.shift;
-        u32 index = item - outer * axis.extent;
-        // @each operands
-        at.$name += index * walk->strides[d][$index];
-        // @end
-        at.a = d == walk->shape.a_axis ? index : at.a;
-        at.b = d == walk->shape.b_axis ? index : at.b;
-        item = outer;
-    }
+    for (u32 d = 2; d < walk->shape.rank; d++)
+        $k_take_axis(walk, d, &at);
     return at;
+}
+
+// A job too small to fill a GPU ends soonest with one element to a lane. Says whether this is one.
+DEVICE int $k_ran_singly(const $k_walk *walk, u32 item, const $k_place *at) {
+    if (walk->shape.singly && item < walk->shape.items) {
+        $k_element e;
+        // @each inputs
+        e.$name = *($type *)((char *)walk->p.$name + at->$name);
+        // @end
+        $k_maths(&e, walk->p.scalars);
+        // @each outputs
+        *($type *)((char *)walk->p.$name + at->$name) = e.$name;
+        // @end
+    }
+    return walk->shape.singly;
 }

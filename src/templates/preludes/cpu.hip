@@ -14,7 +14,13 @@
     typedef struct {                                                                               \
         type at[width];                                                                            \
     } name
+#define GET(v, i) (v).at[i]
+#define SET(v, i, value) (v).at[i] = (value)
 #define CAN_ACCESS(vector, address) 1
-#define ASSUME_ALIGNED(vector, address) ((vector *)(address))
+#define COPY_VECTOR(vector, to, from) *(vector *)(to) = *(const vector *)(from)
 
 DEVICE void barrier(void) {}
+
+DEVICE i64 wide_product(i32 a, i32 b) {
+    return (i64)a * b;
+}

@@ -8,15 +8,48 @@
 #define EACH_LANE(lane, lanes) for (u32 lane = threadIdx.x, once = 1; once; once = 0)
 #define DECLARE_SHARED(name) extern __shared__ __align__(16) char name[]
 
+template <typename T, int width, bool packed = (sizeof(T) < 4 && sizeof(T) * width >= 4)>
+struct __align__(sizeof(T) * width) lanes {
+    T at[width];
+    __device__ T get(u32 i) const {
+        return at[i];
+    }
+    __device__ void set(u32 i, T value) {
+        at[i] = value;
+    }
+};
+
+// Small elements stay packed in words. Given an array of them, the compiler unpacks each load as
+// soon as it is made, and so waits for one operand before it asks for the next.
+template <typename T, int width> struct __align__(sizeof(T) * width) lanes<T, width, true> {
+    static const u32 bits = 8 * sizeof(T), mask = (1u << bits) - 1;
+    u32 word[width * bits / 32] = {};
+    __device__ T get(u32 i) const {
+        return word[i * bits / 32] >> i * bits % 32;
+    }
+    __device__ void set(u32 i, T value) {
+        u32 &w = word[i * bits / 32], shift = i * bits % 32;
+        if (bits == 16 && shift) // so that two conversions to 16 bits become one instruction
+            asm("mov.b32 %0, {%1, %2};" : "=r"(w) : "h"((u16)w), "h"((u16)value));
+        else
+            w = (w & ~(mask << shift)) | (value & mask) << shift;
+    }
+};
+
+#define VECTOR(name, type, width) typedef lanes<type, width> name
+#define GET(v, i) (v).get(i)
+#define SET(v, i, value) (v).set(i, value)
 // A wide access must be aligned to its size.
-#define VECTOR(name, type, width)                                                                  \
-    typedef struct __align__(sizeof(type) * width) {                                               \
-        type at[width];                                                                            \
-    }                                                                                              \
-    name
 #define CAN_ACCESS(vector, address) ((u64)(address) % sizeof(vector) == 0)
-#define ASSUME_ALIGNED(vector, address) ((vector *)(address))
+#define COPY_VECTOR(vector, to, from) *(vector *)(to) = *(const vector *)(from)
 
 DEVICE void barrier(void) {
     __syncthreads();
+}
+
+// Written as C, this takes four instructions when the compiler can tell that a is not negative.
+DEVICE i64 wide_product(i32 a, i32 b) {
+    i64 product;
+    asm("mul.wide.s32 %0, %1, %2;" : "=l"(product) : "r"(a), "r"(b));
+    return product;
 }

@@ -9,18 +9,23 @@
     for (u32 lane = __builtin_amdgcn_workitem_id_x(), once = 1; once; once = 0)
 #define DECLARE_SHARED(name) extern __attribute__((shared, aligned(16))) char name[]
 
-// Global memory takes a wide access at any alignment.
 #define VECTOR(name, type, width)                                                                  \
-    typedef type name##_lanes __attribute__((ext_vector_type(width), aligned(sizeof(type))));      \
+    typedef type name##_lanes __attribute__((ext_vector_type(width)));                             \
     typedef struct {                                                                               \
         name##_lanes at;                                                                           \
     } name
+#define GET(v, i) (v).at[i]
+#define SET(v, i, value) (v).at[i] = (value)
+// Global memory takes a wide access at any alignment.
 #define CAN_ACCESS(vector, address) 1
-#define ASSUME_ALIGNED(vector, address)                                                            \
-    ((vector *)__builtin_assume_aligned(address, sizeof(vector)))
+#define COPY_VECTOR(vector, to, from) __builtin_memcpy(to, from, sizeof(vector))
 
 DEVICE void barrier(void) {
     __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
     __builtin_amdgcn_s_barrier();
     __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
+}
+
+DEVICE i64 wide_product(i32 a, i32 b) {
+    return (i64)a * b;
 }
