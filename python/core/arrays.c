@@ -1,0 +1,168 @@
+#include "arrays.h"
+
+#include "dlpack.h"
+#include "expr/types.h"
+
+enum { MAX_ORDINAL = 255 };
+
+static PyObject *kinds, *find_kind;
+
+bool arrays_init(void) {
+    PyObject *module = PyImport_ImportModule("hipjit._arrays");
+    find_kind = module ? PyObject_GetAttrString(module, "kind_of") : NULL;
+    kinds = find_kind ? PyDict_New() : NULL;
+    Py_XDECREF(module);
+    return kinds != NULL;
+}
+
+PyObject *array_kind(PyObject *array) {
+    PyObject *type = (PyObject *)Py_TYPE(array), *kind = PyDict_GetItemWithError(kinds, type);
+    if (kind || PyErr_Occurred())
+        return kind;
+    // The reference is kept: another thread may be using this kind when it is replaced in the dict.
+    kind = PyObject_CallFunctionObjArgs(find_kind, type, NULL);
+    return kind && PyDict_SetItem(kinds, type, kind) == 0 ? kind : NULL;
+}
+
+static jit_dtype dtype_of(const dl_tensor *t) {
+    static const uint8_t codes[TYPE_COUNT] = {[JIT_F16] = DL_FLOAT,
+                                              [JIT_BF16] = DL_BFLOAT,
+                                              [JIT_F32] = DL_FLOAT,
+                                              [JIT_F64] = DL_FLOAT,
+                                              [JIT_F8E4M3] = DL_E4M3FN,
+                                              [JIT_F8E5M2] = DL_E5M2,
+                                              [JIT_F8E4M3FNUZ] = DL_E4M3FNUZ,
+                                              [JIT_F8E5M2FNUZ] = DL_E5M2FNUZ,
+                                              [JIT_BOOL] = DL_BOOL,
+                                              [JIT_I8] = DL_INT,
+                                              [JIT_I16] = DL_INT,
+                                              [JIT_I32] = DL_INT,
+                                              [JIT_I64] = DL_INT,
+                                              [JIT_U8] = DL_UINT,
+                                              [JIT_U16] = DL_UINT,
+                                              [JIT_U32] = DL_UINT,
+                                              [JIT_U64] = DL_UINT};
+    for (jit_dtype type = JIT_F16; t->lanes == 1 && type_is_valid(type); type++)
+        if (codes[type] == t->code && types[type].size * 8 == t->bits)
+            return type;
+    return JIT_NO_DTYPE;
+}
+
+static bool device_of(const dl_tensor *t, array_device *device) {
+    bool host = t->device_type == DL_CPU || t->device_type == DL_CUDA_HOST ||
+                t->device_type == DL_ROCM_HOST;
+    bool cuda = t->device_type == DL_CUDA || t->device_type == DL_CUDA_MANAGED;
+    *device = (array_device){host   ? BACKEND_CPU
+                             : cuda ? BACKEND_CUDA
+                                    : BACKEND_HIP,
+                             host ? 0 : t->device_id};
+    return (host || cuda || t->device_type == DL_ROCM) && device->ordinal >= 0 &&
+           device->ordinal <= MAX_ORDINAL;
+}
+
+// The capsule is never marked as consumed, so its own destructor releases the tensor.
+static bool export_capsule(array_view *view, dl_tensor *t) {
+    view->capsule =
+        PyObject_CallFunctionObjArgs(kind_get(view->kind, KIND_EXPORT), view->array, NULL);
+    if (!view->capsule)
+        return false;
+    if (!PyCapsule_IsValid(view->capsule, "dltensor_versioned")) {
+        const dl_tensor *plain = PyCapsule_GetPointer(view->capsule, "dltensor");
+        if (plain)
+            *t = *plain;
+        return plain != NULL;
+    }
+    const dl_versioned *versioned = PyCapsule_GetPointer(view->capsule, "dltensor_versioned");
+    if (versioned->major != 1)
+        return PyErr_Format(PyExc_BufferError, "DLPack version %u is not supported",
+                            versioned->major);
+    *t = versioned->tensor;
+    view->read_only = (versioned->flags & (DL_READ_ONLY | DL_COPIED)) != 0;
+    return true;
+}
+
+static bool export_tensor(array_view *view, dl_tensor *t) {
+    PyObject *ask = kind_get(view->kind, KIND_IS_NEGATED);
+    if (ask && take_truth(PyObject_CallFunctionObjArgs(ask, view->array, NULL)))
+        PyErr_SetString(PyExc_ValueError,
+                        "the tensor is a lazily negated view; pass its resolve_neg()");
+    if (PyErr_Occurred())
+        return false;
+    PyObject *capsule = kind_get(view->kind, KIND_EXCHANGE);
+    const dl_exchange *exchange =
+        capsule ? PyCapsule_GetPointer(capsule, "dlpack_exchange_api") : NULL;
+    if (exchange && exchange->major == 1 && exchange->export_borrowed)
+        return exchange->export_borrowed(view->array, t) == 0;
+    PyErr_Clear();
+    return export_capsule(view, t);
+}
+
+// CuPy divides a byte stride as an unsigned number, which spoils a negative one's top bits. No
+// other library's strides are ever this large.
+static void mend_strides(dl_tensor *t) {
+    int64_t size = MAX(t->bits / 8, 1);
+    for (int axis = 0; t->strides && axis < t->rank; axis++)
+        if (t->strides[axis] > INT64_MAX / size)
+            t->strides[axis] = (int64_t)((uint64_t)t->strides[axis] * (uint64_t)size) / size;
+}
+
+bool array_view_open(PyObject *array, array_view *view, jit_tensor *tensor) {
+    *view = (array_view){.array = Py_NewRef(array), .kind = array_kind(array)};
+    dl_tensor t = {0};
+    if (!view->kind || !export_tensor(view, &t))
+        return false;
+    if (view->capsule)
+        mend_strides(&t);
+    *tensor = (jit_tensor){t.data ? (char *)t.data + t.byte_offset : NULL, dtype_of(&t), t.rank,
+                           t.shape, t.strides};
+    if (!tensor->dtype)
+        PyErr_Format(PyExc_TypeError, "the array's element type is not one of %s", type_names());
+    else if (!device_of(&t, &view->device))
+        PyErr_SetString(PyExc_TypeError, "the array is not on the CPU or on an AMD or NVIDIA GPU");
+    else
+        return true;
+    return false;
+}
+
+static bool is_contiguous(const jit_tensor *t) {
+    int64_t stride = 1;
+    for (int axis = t->rank - 1; t->strides && axis >= 0; stride *= t->shape[axis--])
+        if (t->strides[axis] != stride)
+            return false;
+    return true;
+}
+
+bool array_view_open_like(PyObject *array, const array_view *like, const jit_tensor *like_tensor,
+                          array_view *view, jit_tensor *tensor) {
+    PyObject *ask = kind_get(like->kind, KIND_ADDRESS);
+    if (!ask || !is_contiguous(like_tensor))
+        return array_view_open(array, view, tensor);
+    *view = (array_view){.array = Py_NewRef(array), .kind = like->kind, .device = like->device};
+    *tensor = *like_tensor;
+    PyObject *address = PyObject_CallFunctionObjArgs(ask, array, NULL);
+    if (!address)
+        return false;
+    tensor->data = PyLong_AsVoidPtr(PyTuple_GetItem(address, 0));
+    view->device.ordinal = (int)PyLong_AsLong(PyTuple_GetItem(address, 1));
+    Py_DECREF(address);
+    return !PyErr_Occurred();
+}
+
+void array_view_close(array_view *view) {
+    Py_CLEAR(view->capsule);
+    Py_CLEAR(view->array);
+}
+
+jit_context *array_device_context(array_device device) {
+    static jit_context *contexts[BACKEND_COUNT][MAX_ORDINAL + 1];
+    jit_context **context = &contexts[device.backend][device.ordinal];
+    if (*context)
+        return *context;
+    char name[24];
+    snprintf(name, sizeof name, device.backend == BACKEND_CPU ? "%s" : "%s:%d",
+             backend_names[device.backend], device.ordinal);
+    *context = jit_context_create(&(jit_options){.device = name});
+    if (!*context)
+        raise_last_error();
+    return *context;
+}

@@ -1,0 +1,159 @@
+"""The module with NumPy arrays, which run on the CPU."""
+
+import os
+import pickle
+import subprocess
+import sys
+import threading
+import weakref
+
+import numpy as np
+import pytest
+
+import hipjit
+
+
+def test_an_expression_takes_its_type_from_the_array():
+    silu = hipjit.unary("x/(1+expf(-x))")
+    exact = np.linspace(-8, 8, 1001)
+    for dtype in (np.float16, np.float32, np.float64):
+        x = exact.astype(dtype)
+        y = silu(x)
+        assert type(y) is np.ndarray and y.dtype == dtype
+        wide = x.astype(np.longdouble)
+        np.testing.assert_allclose(y, wide / (1 + np.exp(-wide)), rtol=12 * np.finfo(dtype).eps)
+
+
+def test_scalars_outputs_and_broadcasting():
+    kernel = hipjit.define("f(a: f32, b: i8; s: f32, n: u64) -> (f32, u64) { (a*s + b, n + b) }")
+    a, b = np.arange(6, dtype="f4").reshape(2, 3), np.array([[1], [2]], "i1")
+    total, large = kernel(a, b, n=2**64 - 3, s=np.float32(0.5))
+    np.testing.assert_array_equal(total, a / 2 + b, strict=True)
+    assert large.tolist() == [[2**64 - 2] * 3, [2**64 - 1] * 3]
+
+
+def test_views_are_used_in_place():
+    x = np.arange(24, dtype="i4").reshape(4, 6)
+    expected = x.copy()
+    expected[::-1, 1::2] = expected[:, ::2] * 2
+    out = x[::-1, 1::2]
+    assert hipjit.unary("x*2")(x[:, ::2], out=out) is out
+    np.testing.assert_array_equal(x, expected)
+
+
+def test_a_new_result_keeps_its_inputs_layout():
+    x = np.arange(12.0).reshape(3, 4).T
+    y = hipjit.unary("-x")(x)
+    assert y.strides == x.strides and (y == -x).all()
+
+
+@pytest.mark.parametrize("shape", [(), (0,), (2, 0, 3)])
+def test_odd_shapes(shape):
+    np.testing.assert_array_equal(
+        hipjit.unary("x + 1")(np.ones(shape)), np.full(shape, 2.0), strict=True
+    )
+
+
+def test_a_read_only_array_is_read_and_never_written():
+    x = np.broadcast_to(np.float32(3), (4,))
+    assert hipjit.unary("x*x")(x).tolist() == [9] * 4
+    with pytest.raises(ValueError, match="read-only"):
+        hipjit.unary("x")(np.ones(4, "f4"), out=x)
+
+
+def test_derived_kernels():
+    x, dy = np.array([3.0, -1.0]), np.array([2.0, 5.0])
+    cube = hipjit.unary("alpha*x**3")
+    assert cube.backward(dy, x, alpha=2).tolist() == [108, 30]
+    assert [y.tolist() for y in cube.value_and_grad(dy, x, alpha=1)] == [[27, -1], [54, 15]]
+    assert hipjit.unary("sigmoid(x)").backward_from_output(dy, np.full(2, 0.25))[0] == 0.375
+
+
+def test_a_kernel_with_no_input_fills_its_output():
+    assert hipjit.define("fill(; v: i32) -> i16 { v }")(out=np.zeros(2, "i2"), v=7).tolist() == [
+        7,
+        7,
+    ]
+
+
+def test_bad_text_raises_at_once_with_a_caret():
+    with pytest.raises(hipjit.KernelError) as error:
+        hipjit.unary("x/(1+expp(-x))")
+    assert str(error.value).endswith("did you mean 'exp'?\n  x/(1+expp(-x))\n       ^")
+    assert hipjit.unary("x & 1")(np.array([3])).tolist() == [1]
+    with pytest.raises(hipjit.KernelError, match="takes integers"):
+        hipjit.unary("x & 1")(np.ones(1))
+
+
+X = np.ones(3, "f4")
+
+
+@pytest.mark.parametrize(
+    ("inputs", "keywords", "error", "message"),
+    [
+        ((X, X), {}, TypeError, "'s' is missing"),
+        ((X, X), {"s": 1, "t": 1}, TypeError, "no scalar named 't'"),
+        ((X, X), {"s": "1"}, TypeError, "real number"),
+        ((X,), {"s": 1}, TypeError, "takes 2 inputs, not 1"),
+        ((X,) * 30, {}, TypeError, "at most 24"),
+        ((X, 2.0), {"s": 1}, TypeError, "expected an array, not float"),
+        ((X, np.ones(3)), {"s": 1}, hipjit.ArgumentError, "'b' must be f32, not f64"),
+        ((X, np.ones(3, "c8")), {"s": 1}, TypeError, "element type"),
+        ((X, X[:2]), {"s": 1}, hipjit.ArgumentError, "do not broadcast"),
+        ((X, X), {"s": 1, "out": X[::-1]}, hipjit.ArgumentError, "overlaps"),
+        ((X, X), {"s": 1, "out": (X, X)}, hipjit.ArgumentError, "1 output"),
+    ],
+)
+def test_bad_calls(inputs, keywords, error, message):
+    references = sys.getrefcount(X)
+    with pytest.raises(error, match=message):
+        hipjit.define("f(a: f32, b: f32; s: f32) -> f32 { a*s + b }")(*inputs, **keywords)
+    assert sys.getrefcount(X) == references
+
+
+def test_an_output_type_that_numpy_lacks():
+    with pytest.raises(TypeError, match="no type for the kernel's f8e5m2fnuz"):
+        hipjit.define("f(x: f32) -> f8e5m2fnuz { x }")(X)
+
+
+def test_calls_keep_no_references():
+    kernel, x = hipjit.unary("x + 1"), np.ones(3)
+    before = sys.getrefcount(x)
+    result = weakref.ref(kernel(x))
+    assert sys.getrefcount(x) == before and result() is None
+
+
+def test_a_kernel_can_be_pickled():
+    kernel = pickle.loads(pickle.dumps(hipjit.unary("x*x", "f32").backward))
+    assert kernel(X, X).tolist() == [2, 2, 2]
+
+
+def test_threads_share_a_kernel():
+    kernel, results = hipjit.unary("x*x + 17"), {}
+    threads = [
+        threading.Thread(target=lambda i=i: results.update({i: kernel(X * i)[0]})) for i in range(8)
+    ]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert results == {i: i * i + 17 for i in range(8)}
+
+
+def test_compiling_releases_the_gil(tmp_path):
+    """The compiler waits for a Python thread, which can only run if the lock is free."""
+    fifo, compiler = tmp_path / "fifo", tmp_path / "cc"
+    os.mkfifo(fifo)
+    compiler.write_text(f'#!/bin/sh\necho started >"{fifo}"\ncat "{fifo}"\nexec cc "$@"\n')
+    compiler.chmod(0o700)
+    program = f"""
+import hipjit, numpy, pathlib, threading
+fifo = pathlib.Path({str(fifo)!r})
+threading.Thread(target=lambda: fifo.write_text(fifo.read_text())).start()
+print(hipjit.unary("x + 41")(numpy.ones(1))[0])
+"""
+    settings = {"HIPJIT_CC": str(compiler), "PYTHONPATH": os.path.dirname(hipjit.__path__[0])}
+    output = subprocess.check_output(
+        [sys.executable, "-c", program], env=os.environ | settings, timeout=120
+    )
+    assert output == b"42.0\n"
