@@ -1,0 +1,199 @@
+// Random layouts, through every variant that can compute them. Each must leave the same bits as the
+// dense variant does on gathered copies, and touch no other byte.
+#include "conformance/views.h"
+#include "jit/load.h"
+#include "jit/scalars.h"
+#include "support/kernels.h"
+#include "support/sandbox.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+TestSuite(layouts, .init = sandbox_enter, .fini = sandbox_leave);
+
+enum { OPERANDS = 8, ROUNDS = 150 };
+
+typedef struct {
+    jit_kernel *kernel;
+    const jit_signature *s;
+    size_t count, buffer_count;
+    view views[OPERANDS]; // the inputs, then the outputs
+    buffer buffers[OPERANDS];
+    uint64_t seed;
+} trial;
+
+static const jit_scalar scalar = {.value.real = 3};
+
+static void choose_shape(view *v, uint64_t *seed) {
+    static const int64_t extents[] = {1,  2,  3,  5,  7,  8,   16,  17,   31,
+                                      32, 33, 64, 65, 96, 130, 257, 1000, 4099};
+    int64_t room = (int64_t)size_cap(40000);
+    v->rank = (int)random_between(seed, 0, 12) % (VIEW_RANK + 1);
+    for (int axis = v->rank - 1; axis >= 0; axis--) {
+        do
+            v->shape[axis] = extents[random_between(seed, 0, COUNT_OF(extents) - 1)];
+        while (v->shape[axis] > room);
+        room /= v->shape[axis];
+    }
+}
+
+static void give_buffer(trial *t, view *v, int twins) {
+    v->in = &t->buffers[t->buffer_count++];
+    *v->in = buffer_create(view_scatter(v, twins, &t->seed), &t->seed);
+}
+
+// Drops leading axes, or shrinks some to 1, or gives them a stride of zero.
+static void make_broadcast(trial *t, view *v) {
+    int dropped = (int)random_between(&t->seed, 0, v->rank) * (int)random_between(&t->seed, 0, 1);
+    v->rank -= dropped;
+    memmove(v->shape, v->shape + dropped, (size_t)v->rank * sizeof *v->shape);
+    for (int axis = 0; axis < v->rank; axis++)
+        v->shape[axis] = random_between(&t->seed, 0, 3) ? v->shape[axis] : 1;
+    give_buffer(t, v, 1);
+    for (int axis = 0; axis < v->rank; axis++)
+        v->strides[axis] *= random_between(&t->seed, 0, 5) != 0;
+}
+
+// Moves the view to the other half of each of its innermost lines.
+static void make_twin(view *v) {
+    int inner = 0;
+    for (int axis = 0; axis < v->rank; axis++)
+        if (llabs(v->strides[axis]) < llabs(v->strides[inner]))
+            inner = axis;
+    v->offset += (size_t)(v->rank ? llabs(v->strides[inner]) * v->shape[inner] : 1) *
+                 jit_dtype_size(v->dtype);
+}
+
+static void choose_operands(trial *t) {
+    view whole = {0}, *first_output = &t->views[t->s->input_count];
+    choose_shape(&whole, &t->seed);
+    int64_t aliasing = random_between(&t->seed, 0, 5);
+    for (size_t i = t->count; i-- > 0;) {
+        view *v = &t->views[i];
+        *v = whole;
+        v->dtype = operand_parameter(t->kernel->program, i)->dtype;
+        if (v >= first_output) {
+            give_buffer(t, v, v == first_output && aliasing == 1 ? 2 : 1);
+        } else if (i == 0 && aliasing <= 1 && v->dtype == first_output->dtype) {
+            *v = *first_output;
+            if (aliasing == 1)
+                make_twin(v);
+        } else if (random_between(&t->seed, 0, 3) == 0) {
+            make_broadcast(t, v);
+        } else {
+            give_buffer(t, v, 1);
+        }
+    }
+}
+
+// Leaves on the host what the launch must leave on the device.
+static void predict(trial *t) {
+    const view *shape = &t->views[t->s->input_count];
+    int64_t count = view_count(shape);
+    void *dense[OPERANDS] = {0};
+    for (size_t i = 0; i < t->count; i++) {
+        size_t size = jit_dtype_size(t->views[i].dtype);
+        dense[i] = malloc((size_t)count * size);
+        for (int64_t e = 0; i < t->s->input_count && e < count; e++)
+            memcpy((char *)dense[i] + e * size, view_element(&t->views[i], shape, e), size);
+    }
+    run_dense(NULL, t->kernel, (const void **)dense, dense + t->s->input_count, (size_t)count,
+              &scalar);
+    for (size_t i = 0; i < t->count; i++) {
+        size_t size = jit_dtype_size(t->views[i].dtype);
+        for (int64_t e = 0; i >= t->s->input_count && e < count; e++)
+            memcpy(view_element(&t->views[i], shape, e), (char *)dense[i] + e * size, size);
+        free(dense[i]);
+    }
+}
+
+// VARIANT_COUNT leaves the choice to jit_launch. False if the variant cannot take this layout.
+static bool launch(const trial *t, variant_id variant) {
+    jit_tensor tensors[OPERANDS];
+    for (size_t i = 0; i < t->count; i++)
+        tensors[i] = view_tensor(&t->views[i]);
+    jit_call call = {.inputs = tensors,
+                     .input_count = t->s->input_count,
+                     .outputs = tensors + t->s->input_count,
+                     .output_count = t->s->output_count,
+                     .scalars = &scalar,
+                     .scalar_count = t->s->scalar_count};
+    if (variant == VARIANT_COUNT) {
+        assert_ok(jit_launch(t->kernel, &call));
+        return true;
+    }
+    layout l;
+    uint64_t words[1];
+    placement *p = t->kernel->placements;
+    assert_ok(layout_of_call(p->program, &call, &l));
+    if (!plan_allows(p, &l, variant))
+        return false;
+    assert_ok(scalars_pack(p->program, &scalar, call.scalar_count, words));
+    assert_ok(load_variant(t->kernel, p, variant, NULL));
+    assert_ok(plan_launch(p, variant, &l, words, NULL));
+    return true;
+}
+
+static bool run_trial(jit_kernel *kernel, uint64_t seed, variant_id variant) {
+    trial t = {.kernel = kernel, .s = jit_signature_of(kernel), .seed = seed};
+    t.count = t.s->input_count + t.s->output_count;
+    choose_operands(&t);
+    bool launched = launch(&t, variant);
+    if (launched)
+        predict(&t);
+    const char *what = formatted("seed %ju, %s", (uintmax_t)seed,
+                                 variant < VARIANT_COUNT ? variant_names[variant] : "jit_launch");
+    for (size_t i = 0; launched && i < t.count; i++)
+        buffer_check(t.views[i].in, t.views[i].dtype, what);
+    while (t.buffer_count)
+        buffer_free(&t.buffers[--t.buffer_count]);
+    return launched;
+}
+
+static void check_kernel(const char *definition) {
+    jit_kernel *kernel = jit_define(definition);
+    assert_made(kernel);
+    const placement *p = kernel->placements;
+    // A slow device takes fewer rounds, which may miss a variant.
+    size_t rounds = size_cap(ROUNDS * 1000) / 1000 + 10;
+    for (variant_id variant = 0; variant <= VARIANT_COUNT; variant++) {
+        int launched = 0;
+        for (uint64_t seed = 0; seed < rounds; seed++)
+            launched += run_trial(kernel, seed, variant);
+        bool possible = variant == VARIANT_TABLE
+                            ? p->geometry[variant].table_entries != 0
+                            : variant != VARIANT_TILE || p->program->input_count;
+        cr_assert(launched || !possible || rounds < ROUNDS, "no layout reached variant %d",
+                  variant);
+    }
+}
+
+Test(layouts, f16_activation) {
+    check_kernel("f(x: f16) -> f16 { x*sigmoid(1.7*x) }");
+}
+
+Test(layouts, long_maths_with_a_scalar) {
+    check_kernel(
+        "f(x: bf16; s: f32) -> bf16 { t = sigmoid(x); pow(t, s)*sin(t) + log1p(t)*cos(t) }");
+}
+
+Test(layouts, bytes) {
+    check_kernel("f(x: f8e4m3) -> f8e4m3 { tanh(x)*100 }");
+}
+
+Test(layouts, byte_to_word) {
+    check_kernel("f(x: i8; s: i32) -> i32 { x*x*s - x }");
+}
+
+Test(layouts, mixed_types_and_two_outputs) {
+    check_kernel("f(a: f32, b: bf16, c: u8; s: f32) -> (f32, f16) { (a*s + b, b - c) }");
+}
+
+Test(layouts, more_inputs_than_a_tile_holds) {
+    check_kernel("f(a: u64, b: u64, c: u64, d: u64, e: u64, f: u64, g: u16) -> u64 {"
+                 "  a + 3*b + 5*c + 7*d + 11*e + 13*f + g }");
+}
+
+Test(layouts, no_input) {
+    check_kernel("f(; s: f64) -> f64 { s/7 }");
+}

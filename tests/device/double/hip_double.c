@@ -1,0 +1,164 @@
+#include "hip_double.h"
+
+#include <elf.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#pragma GCC visibility push(default)
+
+enum {
+    INVALID_VALUE = 1,
+    OUT_OF_MEMORY = 2,
+    NO_DEVICE = 100,
+    INVALID_DEVICE = 101,
+    NOT_FOUND = 500
+};
+
+hip_double state = {.device_count = 2, .arch = {"gfx90a:sramecc+:xnack-", "gfx1030"}};
+static _Thread_local int current;
+
+#define FAIL_IF_ASKED(error)                                                                       \
+    if (state.failing && strcmp(state.failing, __func__) == 0)                                     \
+    return error
+
+typedef struct {
+    int device;
+    const char *code; // the real runtime keeps this pointer too
+    size_t size;
+    char names[8][64];
+    int name_count;
+} module;
+
+const char *hipGetErrorString(int error) {
+    return error == NO_DEVICE       ? "no ROCm-capable device is detected"
+           : error == OUT_OF_MEMORY ? "out of memory"
+                                    : "invalid argument";
+}
+
+int hipInit(unsigned flags) {
+    return flags ? INVALID_VALUE : 0;
+}
+
+int hipGetDeviceCount(int *count) {
+    *count = state.device_count;
+    return *count ? 0 : NO_DEVICE;
+}
+
+int hipGetDevice(int *device) {
+    *device = current;
+    return 0;
+}
+
+int hipSetDevice(int device) {
+    if (device < 0 || device >= state.device_count)
+        return INVALID_DEVICE;
+    current = device;
+    return 0;
+}
+
+int hipDeviceGetName(char *name, int size, int device) {
+    snprintf(name, (size_t)size, "Double %d", device);
+    return 0;
+}
+
+int hipDeviceGetAttribute(int *value, int attribute, int device) {
+    *value = 104 + device;
+    return attribute == 63 ? 0 : INVALID_VALUE;
+}
+
+// Everything but the name is filled, so that reading at the other layout's offset finds rubbish.
+static int fill_properties(char *properties, size_t size, size_t arch_offset, int device) {
+    memset(properties, 'z', size);
+    snprintf(properties + arch_offset, 256, "%s", state.arch[device]);
+    return 0;
+}
+
+int hipGetDeviceProperties(void *properties, int device) {
+    return fill_properties(properties, 792, 396, device);
+}
+
+#ifdef ROCM_6
+int hipGetDevicePropertiesR0600(void *properties, int device) {
+    FAIL_IF_ASKED(INVALID_VALUE);
+    return fill_properties(properties, 1472, 1160, device);
+}
+#endif
+
+int hipMalloc(void **memory, size_t bytes) {
+    FAIL_IF_ASKED(OUT_OF_MEMORY);
+    state.allocations++;
+    return posix_memalign(memory, 256, bytes);
+}
+
+int hipFree(void *memory) {
+    free(memory);
+    return 0;
+}
+
+int hipMemcpy(void *to, const void *from, size_t bytes, int kind) {
+    state.copies++;
+    memcpy(to, from, bytes);
+    return kind == 4 ? 0 : INVALID_VALUE;
+}
+
+int hipStreamSynchronize(void *stream) {
+    FAIL_IF_ASKED(INVALID_VALUE);
+    state.syncs++;
+    return stream && stream == state.capturing;
+}
+
+int hipStreamIsCapturing(void *stream, int *status) {
+    *status = stream && stream == state.capturing;
+    return 0;
+}
+
+int hipModuleLoadData(module **loaded, const void *code) {
+    FAIL_IF_ASKED(INVALID_VALUE);
+    const Elf64_Ehdr *elf = code;
+    if (memcmp(elf->e_ident, ELFMAG, SELFMAG) != 0 || elf->e_machine != EM_AMDGPU)
+        return INVALID_VALUE;
+    *loaded = calloc(1, sizeof **loaded);
+    **loaded = (module){current, code, elf->e_shoff};
+    const char *target = memmem(code, elf->e_shoff, "amdhsa--gfx", 11) + strlen("amdhsa--");
+    snprintf(state.loaded_for[current], sizeof state.loaded_for[current], "%.*s",
+             (int)strspn(target, "gfx0123456789a"), target);
+    state.loads[current]++;
+    return 0;
+}
+
+int hipModuleUnload(module *m) {
+    if (memcmp(m->code, ELFMAG, SELFMAG) != 0)
+        state.misuse = "the code was freed before its module";
+    state.unloads++;
+    free(m);
+    return 0;
+}
+
+// A function's handle is its name within the module.
+int hipModuleGetFunction(void **function, module *m, const char *name) {
+    if (m->device != current)
+        state.misuse = "a function was looked up under another device";
+    if (!memmem(m->code, m->size, name, strlen(name) + 1))
+        return NOT_FOUND;
+    *function = m->names[m->name_count++];
+    snprintf(*function, sizeof m->names[0], "%d%s", m->device, name);
+    return 0;
+}
+
+int hipModuleLaunchKernel(const char *function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                          unsigned block_x, unsigned block_y, unsigned block_z,
+                          unsigned shared_bytes, void *stream, void **arguments, void **extra) {
+    FAIL_IF_ASKED(INVALID_VALUE);
+    unsigned long long block = 1ULL * block_x * block_y * block_z,
+                       lanes = block * grid_x * grid_y * grid_z;
+    if (lanes == 0 || lanes >> 32 || block > 1024 || shared_bytes > 64 * 1024 || extra)
+        return INVALID_VALUE;
+    if (function[0] - '0' != current)
+        state.misuse = "a kernel was launched on another device";
+    double_launch *l = &state.launches[state.launch_count++ % DOUBLE_LAUNCHES];
+    *l = (double_launch){current, "", grid_x, block_x, shared_bytes, stream};
+    snprintf(l->function, sizeof l->function, "%s", function + 1);
+    memcpy(l->arguments, arguments[0], 6 * sizeof *l->arguments);
+    return 0;
+}

@@ -1,0 +1,31 @@
+// A stand-in for the HIP runtime that runs nothing. It records what it is asked, and refuses what
+// the real one refuses or dies of.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum { DOUBLE_DEVICES = 2, DOUBLE_LAUNCHES = 64 };
+
+typedef struct {
+    int device;
+    char function[64];
+    unsigned grid, block, shared_bytes;
+    void *stream;
+    unsigned long long arguments[8]; // the first words of them
+} double_launch;
+
+typedef struct {
+    // Set by the test
+    int device_count;
+    const char *arch[DOUBLE_DEVICES];
+    const char *failing; // the name of a function that is to fail
+    void *capturing;     // a stream that is being captured
+
+    // Set by the double
+    int loads[DOUBLE_DEVICES], unloads, allocations, copies, syncs;
+    char loaded_for[DOUBLE_DEVICES][16]; // the processor that the last code was built for
+    int launch_count;
+    double_launch launches[DOUBLE_LAUNCHES];
+    const char *misuse; // what would have crashed or corrupted the real runtime
+} hip_double;

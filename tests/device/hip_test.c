@@ -1,0 +1,202 @@
+// The HIP back end, over the recording double. The code objects are real.
+#include "base/library.h"
+#include "device/double/hip_double.h"
+#include "support/sandbox.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+
+static hip_double *hip;
+static int (*set_device)(int), (*get_device)(int *);
+
+// The library uses the runtime that its process has already loaded.
+static void load_double(int release) {
+    void *library = dlopen(
+        build_path(formatted("tests/double%d/libamdhip64.so.%d", release, release)), RTLD_NOW);
+    cr_assert(library, "%s", dlerror());
+    hip = dlsym(library, "state");
+    cr_assert(LIBRARY_BIND(library, "hipSetDevice", set_device) &&
+              LIBRARY_BIND(library, "hipGetDevice", get_device));
+}
+
+static void enter(void) {
+    sandbox_enter();
+    unsetenv("HIPJIT_DEVICE");
+}
+
+static void leave(void) {
+    sandbox_leave();
+    const char *misuse = hip ? hip->misuse : NULL;
+    cr_assert(!misuse, "%s", misuse);
+}
+
+TestSuite(hip, .init = enter, .fini = leave);
+
+// The double never follows a kernel's pointers, so they need no memory.
+#define ADDRESS(number) ((void *)((uintptr_t)(number) << 40))
+
+static const double_launch *last_launch(void) {
+    return &hip->launches[(hip->launch_count - 1) % DOUBLE_LAUNCHES];
+}
+
+static jit_status launch_matrix(jit_kernel *k, jit_dtype type, int64_t rows, int64_t columns,
+                                const int64_t *strides, void *stream) {
+    const int64_t shape[] = {rows, columns};
+    return jit_launch(k, &(jit_call){.inputs = &(jit_tensor){ADDRESS(1), type, 2, shape, strides},
+                                     .input_count = 1,
+                                     .outputs = &(jit_tensor){ADDRESS(2), type, 2, shape, NULL},
+                                     .output_count = 1,
+                                     .stream = stream});
+}
+
+static void check_targets(int release) {
+    load_double(release);
+    cr_assert_str_eq(jit_target(NULL), "gfx90a:sramecc+:xnack-");
+    set_device(1);
+    cr_assert_str_eq(jit_target(NULL), "gfx1030");
+}
+
+Test(hip, reads_the_target_from_the_properties_of_rocm_5) {
+    check_targets(5);
+}
+
+Test(hip, reads_the_target_from_the_properties_of_rocm_6) {
+    check_targets(6);
+}
+
+Test(hip, a_launch_carries_the_callers_pointers_and_stream) {
+    load_double(6);
+    assert_ok(
+        jit_apply(jit_unary("x/(1+expf(-x))", F16), ADDRESS(2), ADDRESS(1), 100000, ADDRESS(3)));
+    const double_launch *l = last_launch();
+    assert_contains(l->function, "hipjit_dense_");
+    cr_assert(l->arguments[0] == (uintptr_t)ADDRESS(1) && l->arguments[1] == (uintptr_t)ADDRESS(2));
+    cr_assert(l->stream == ADDRESS(3));
+    cr_assert(l->grid * l->block * 8 >= 100000 && (l->grid - 1) * l->block * 8 < 100000);
+    cr_assert(hip->allocations + hip->copies + hip->syncs == 0);
+}
+
+Test(hip, one_kernel_follows_the_current_device) {
+    load_double(6);
+    jit_kernel *k = jit_unary("x + 1", F32);
+    for (int round = 0; round < 4; round++) {
+        set_device(round % 2);
+        assert_ok(jit_apply(k, ADDRESS(2), ADDRESS(1), 10, NULL));
+        cr_assert(last_launch()->device == round % 2);
+    }
+    cr_assert(hip->loads[0] == 1 && hip->loads[1] == 1);
+    cr_assert_str_eq(hip->loaded_for[0], "gfx90a");
+    cr_assert_str_eq(hip->loaded_for[1], "gfx1030");
+}
+
+Test(hip, like_devices_share_one_compile) {
+    load_double(6);
+    hip->arch[1] = hip->arch[0];
+    assert_made(jit_unary("x + 1", F32));
+    set_device(1);
+    assert_made(jit_unary("x + 1", F32));
+    cr_assert(hip->loads[0] == 1 && hip->loads[1] == 1 && jit_count(NULL, JIT_COMPILES) == 1);
+}
+
+Test(hip, a_named_device_is_used_and_the_callers_is_put_back) {
+    load_double(6);
+    jit_context *second = jit_context_create(&(jit_options){.device = "hip:1"});
+    assert_ok(jit_apply(jit_unary_in(second, "x + 1", F32), ADDRESS(2), ADDRESS(1), 10, NULL));
+    int current = -1;
+    get_device(&current);
+    cr_assert(last_launch()->device == 1 && current == 0);
+    jit_context_destroy(second);
+    cr_assert(hip->unloads == 1);
+
+    jit_context *third = jit_context_create(&(jit_options){.device = "hip:2"});
+    cr_assert(!jit_unary_in(third, "x", F32));
+    assert_contains(jit_last_error(), "there is no device hip:2");
+    jit_context_destroy(third);
+}
+
+Test(hip, every_launch_keeps_within_the_limits) {
+    load_double(6);
+    jit_kernel *k = jit_unary("x + 1", F64);
+    assert_ok(jit_apply(k, ADDRESS(2), ADDRESS(1), 0, NULL));
+    cr_assert(hip->launch_count == 0, "a grid of zero is an error to HIP");
+
+    const size_t count = ((size_t)1 << 34) + 5;
+    assert_ok(jit_apply(k, ADDRESS(2), ADDRESS(1), count, NULL));
+    size_t covered = 0;
+    for (const double_launch *l = hip->launches; l <= last_launch(); l++) {
+        cr_assert(l->arguments[0] == (uintptr_t)ADDRESS(1) + covered * sizeof(double));
+        covered += (l->arguments[3] >> 32) * 2 + (uint32_t)l->arguments[4]; // vectors and edges
+    }
+    cr_assert(covered == count);
+
+    const int64_t side = 100001;
+    assert_ok(launch_matrix(k, F64, side, side, (int64_t[]){1, side}, NULL));
+    assert_contains(last_launch()->function, "hipjit_tile_");
+    assert_ok(launch_matrix(k, F64, side, side, (int64_t[]){2 * side, 1}, NULL));
+    assert_contains(last_launch()->function, "hipjit_rows_");
+    assert_ok(launch_matrix(k, F64, side, side, (int64_t[]){2 * side, 2}, NULL));
+    assert_contains(last_launch()->function, "hipjit_strided_");
+}
+
+Test(hip, only_8_bit_tables_fit_in_64_kib) {
+    load_double(6);
+    const char *costly = "pow(x, 1.7)*sin(x) + log1p(x*x)";
+    assert_ok(jit_apply(jit_unary(costly, F16), ADDRESS(2), ADDRESS(1), 1 << 28, NULL));
+    assert_contains(last_launch()->function, "hipjit_dense_");
+    assert_ok(jit_apply(jit_unary(costly, F8E4M3), ADDRESS(2), ADDRESS(1), 1 << 28, NULL));
+    assert_contains(last_launch()->function, "hipjit_table_");
+    cr_assert(last_launch()->shared_bytes == 256);
+    setenv("HIPJIT_TABLES", "never", 1);
+    jit_context *plain = jit_context_create(NULL);
+    assert_ok(
+        jit_apply(jit_unary_in(plain, costly, F8E4M3), ADDRESS(2), ADDRESS(1), 1 << 28, NULL));
+    assert_contains(last_launch()->function, "hipjit_dense_");
+    jit_context_destroy(plain);
+}
+
+Test(hip, nothing_loads_under_capture) {
+    load_double(6);
+    jit_kernel *k = jit_unary("x + 1", F16);
+    hip->capturing = ADDRESS(3);
+    assert_ok(launch_matrix(k, F16, 64, 64, NULL, hip->capturing));
+    assert_fails(launch_matrix(k, F16, 64, 64, (int64_t[]){1, 64}, hip->capturing),
+                 JIT_ERROR_ARGUMENT, "jit_prepare");
+    cr_assert(hip->loads[0] == 1);
+    assert_ok(jit_prepare(k));
+    hip_double before = *hip;
+    assert_ok(launch_matrix(k, F16, 64, 64, (int64_t[]){1, 64}, hip->capturing));
+    cr_assert(hip->loads[0] == before.loads[0] && hip->allocations + hip->copies + hip->syncs == 0);
+}
+
+Test(hip, a_failure_is_reported_and_not_remembered) {
+    load_double(6);
+    hip->failing = "hipGetDevicePropertiesR0600";
+    cr_assert(!jit_unary("x + 1", F32) && jit_last_status() == JIT_ERROR_DEVICE);
+    hip->failing = "hipModuleLoadData";
+    cr_assert(!jit_unary("x + 1", F32));
+    assert_contains(jit_last_error(), "failed to load a module");
+    hip->failing = "hipModuleLaunchKernel";
+    jit_kernel *k = jit_unary("x + 1", F32);
+    assert_fails(jit_apply(k, ADDRESS(2), ADDRESS(1), 4, NULL), JIT_ERROR_DEVICE,
+                 "launch a kernel: invalid argument");
+    hip->failing = "hipMalloc";
+    cr_assert(!jit_alloc(16));
+    assert_contains(jit_last_error(), "out of memory");
+    hip->failing = "hipStreamSynchronize";
+    assert_fails(jit_sync(NULL), JIT_ERROR_DEVICE, "finish a stream's work");
+    hip->failing = NULL;
+    assert_ok(jit_apply(k, ADDRESS(2), ADDRESS(1), 4, NULL));
+}
+
+Test(hip, no_device_or_a_strange_one_is_an_error) {
+    load_double(6);
+    setenv("HIPJIT_DEVICE", "hip", 1);
+    hip->device_count = 0;
+    cr_assert(!jit_unary("x", F32));
+    assert_contains(jit_last_error(), "finds no device (no ROCm-capable device is detected)");
+    hip->device_count = 1;
+    hip->arch[0] = "sm_90";
+    cr_assert(!jit_unary("x", F32));
+    assert_contains(jit_last_error(), "unknown target 'sm_90'");
+}

@@ -1,0 +1,71 @@
+#include "support/sandbox.h"
+#include "templates/emit.h"
+#include "templates/template.h"
+
+#include <string.h>
+
+static const char *kept(text *t) {
+    const char *copy = formatted("%s", text_string(t));
+    text_free(t);
+    return copy;
+}
+
+Test(template, variables_lists_and_inserts) {
+    const template_scope items[] = {{{{"name", "a"}}}, {{{"name", "b"}, {"k", "own"}}}};
+    const template_scope scope = {
+        {{"k", "K"}, {"body", "text\n"}, {"list", .items = items, .count = 2}}};
+    text out = {0};
+    template_expand(
+        &out, "$k_x $unknown\n    // @each list\n  $name $k\n    // @end\n// @insert body\nend",
+        &scope);
+    cr_assert_str_eq(kept(&out), "K_x $unknown\n  a K\n  b own\ntext\nend");
+}
+
+Test(template, only_functions_that_are_called_are_kept) {
+    text out = {0};
+    assert_ok(
+        template_prune(&out, slice_of("#define A\n\n"
+                                      "DEVICE int low(void) {\n    int a;\n\n    return 1;\n}\n\n"
+                                      "// Why.\nDEVICE int lower(void) { return 2; }\n\n"
+                                      "DEVICE int unused(void) { return lower(); }\n\n"
+                                      "DEVICE int high(void) { return low(); }\n\n"
+                                      "void kernel(void) { high(); }\n")));
+    cr_assert_str_eq(kept(&out), "#define A\n\n"
+                                 "DEVICE int low(void) {\n    int a;\n\n    return 1;\n}\n\n"
+                                 "DEVICE int high(void) { return low(); }\n\n"
+                                 "void kernel(void) { high(); }\n");
+}
+
+static const char *source_of(const char *definition, const char *arch, variant_id variant) {
+    program *p = program_parse(slice_of(definition), JIT_NO_DTYPE, NULL);
+    assert_made(p);
+    target t;
+    text source = {0};
+    assert_ok(target_parse(slice_of(arch), &t));
+    jit_status status = emit_module(&(kernel_variant){p, variant}, 1, &t, &source);
+    program_free(p);
+    const char *result = kept(&source);
+    return status ? jit_last_error() : result;
+}
+
+Test(emit, source_has_no_header_and_none_of_the_users_text) {
+    const char *targets[] = {"gfx942", "sm_90", "cpu"};
+    for (size_t i = 0; i < COUNT_OF(targets); i++)
+        for (variant_id variant = 0; variant < VARIANT_COUNT; variant++) {
+            const char *source = source_of("secret(secret: u8) -> f16 { /* secret */ sin(secret) }",
+                                           targets[i], variant);
+            assert_contains(source, formatted("hipjit_%s_", variant_names[variant]));
+            cr_assert(!strstr(source, "secret") && !strstr(source, "#include") &&
+                      !strpbrk(source, "$@"));
+            cr_assert_str_eq(source,
+                             source_of("f(x: u8) -> f16 { sinf( x ) }", targets[i], variant));
+        }
+}
+
+Test(emit, a_table_must_fit_the_target) {
+    const char *half = "f(x: f16) -> f16 { sin(x) }";
+    assert_contains(source_of(half, "gfx942", VARIANT_TABLE), "room for every result");
+    assert_contains(source_of(half, "gfx950", VARIANT_TABLE), "hipjit_table_");
+    assert_contains(source_of("f(x: f32) -> f16 { x }", "sm_90", VARIANT_TABLE),
+                    "one 8- or 16-bit input");
+}
