@@ -1,0 +1,92 @@
+"""The results as Markdown tables, and as a chart."""
+
+from pathlib import Path
+from statistics import geometric_mean
+from typing import Any
+
+PEER_NAMES = ["eager", "Inductor", "jiterator", "CuPy"]
+WITHOUT = "without tables"
+Row = dict[str, Any]
+
+
+def _table(header: list[str], rows: list[list[str]]) -> str:
+    rule = ["---"] + ["--:"] * (len(header) - 1)
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in [header, rule, *rows]) + "\n"
+
+
+def _rate(row: Row, name: str) -> float:
+    return float(row["bytes"] / row["seconds"][name] / 1e9) if name in row["seconds"] else 0
+
+
+def _lead(row: Row, ours: str, peers: list[str]) -> float:
+    return _rate(row, ours) / max(_rate(row, name) for name in peers)
+
+
+def _headline(rows: list[Row]) -> str:
+    columns = ["copy", "hipjit", WITHOUT, *PEER_NAMES]
+    cells = [
+        [row["name"]]
+        + [f"{_rate(row, name):.0f}" if _rate(row, name) else "" for name in columns]
+        + [f"{_lead(row, 'hipjit', ['copy']):.1%}", f"{_lead(row, 'hipjit', PEER_NAMES):.2f}x"]
+        for row in rows
+    ]
+    means = [
+        [label]
+        + [
+            f"{geometric_mean(leads):.2f}x" if leads else ""
+            for peer in PEER_NAMES
+            for leads in [[_lead(row, ours, [peer]) for row in rows if _rate(row, peer)]]
+        ]
+        for label, ours in [("hipjit", "hipjit"), (WITHOUT, WITHOUT), ("a plain copy", "copy")]
+    ]
+    return (
+        _table(["GB/s", *columns, "of copy", "of best peer"], cells)
+        + "\n"
+        + _table(["Geometric mean, over", *PEER_NAMES], means)
+    )
+
+
+def _sweep(rows: list[Row]) -> str:
+    cells = []
+    for row in rows:
+        best = max(PEER_NAMES, key=lambda name: _rate(row, name))
+        times = [f"{row['seconds'][name] * 1e6:.1f}" for name in ("hipjit", WITHOUT, best)]
+        lead = f"{_lead(row, 'hipjit', [best]):.2f}x"
+        cells.append([row["name"], row["type"], *times[:-1], f"{times[-1]} {best}", lead])
+    return _table(["Microseconds", "type", "hipjit", WITHOUT, "best peer", "lead"], cells)
+
+
+def tables(results: dict[str, Any]) -> str:
+    first = [[name, f"{seconds * 1e3:.0f}"] for name, seconds in results["first_result"].items()]
+    calls = [[name, f"{seconds * 1e6:.2f}"] for name, seconds in results["call"].items()]
+    return "\n".join(
+        [
+            f"{results['machine']}; seed {results['seed']}\n",
+            _headline(results["headline"]),
+            _sweep(results["sweep"]),
+            _table(["First result of a new expression", "ms"], first),
+            _table(["A call on 4,096 elements", "us"], calls),
+        ]
+    )
+
+
+def draw(results: dict[str, Any], path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    rows = results["headline"][::-1]
+    colours = {"hipjit": "#c1121f", WITHOUT: "#f0a0a0", "Inductor": "#4a6fa5", "eager": "#8d99ae"}
+    colours |= {"jiterator": "#b7c4a0", "CuPy": "#d9d0c1"}
+    figure = Figure(figsize=(8.5, 7.5), layout="constrained")
+    axes = figure.subplots()
+    for place, (name, colour) in enumerate(colours.items()):
+        heights = [i + (len(colours) / 2 - place - 0.5) * 0.135 for i in range(len(rows))]
+        axes.barh(heights, [_rate(row, name) for row in rows], 0.135, color=colour, label=name)
+    copy = geometric_mean(_rate(row, "copy") for row in rows)
+    axes.axvline(copy, color="black", linewidth=0.8, linestyle="--", label="device copy")
+    axes.set_yticks(range(len(rows)), [row["name"] for row in rows])
+    axes.margins(y=0.01)
+    axes.set_xlabel("GB/s of the bytes that must move, on 2^28 elements (higher is better)")
+    axes.set_title(results["machine"], fontsize=10)
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.legend(loc="outside lower center", ncols=7, frameon=False, fontsize=8.5)
+    figure.savefig(path, metadata={"Date": None})
