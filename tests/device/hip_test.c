@@ -68,12 +68,12 @@ Test(hip, reads_the_target_from_the_properties_of_rocm_6) {
 Test(hip, a_launch_carries_the_callers_pointers_and_stream) {
     load_double(6);
     assert_ok(
-        jit_apply(jit_unary("x/(1+expf(-x))", F16), ADDRESS(2), ADDRESS(1), 100000, ADDRESS(3)));
+        jit_apply(jit_unary("x/(1+expf(-x))", F16), ADDRESS(2), ADDRESS(1), 1000000, ADDRESS(3)));
     const double_launch *l = last_launch();
     assert_contains(l->function, "hipjit_dense_");
     cr_assert(l->arguments[0] == (uintptr_t)ADDRESS(1) && l->arguments[1] == (uintptr_t)ADDRESS(2));
     cr_assert(l->stream == ADDRESS(3));
-    cr_assert(l->grid * l->block * 8 >= 100000 && (l->grid - 1) * l->block * 8 < 100000);
+    cr_assert(l->grid * l->block * 8 >= 1000000 && (l->grid - 1) * l->block * 8 < 1000000);
     cr_assert(hip->allocations + hip->copies + hip->syncs == 0);
 }
 
