@@ -80,7 +80,7 @@ void toolchain_set_options(compile_job *job) {
         "-mprefer-vector-width=512",
 #endif
 #if defined(SANITIZERS)
-        "-fsanitize=" SANITIZERS,
+        ("-fsanitize=" SANITIZERS),
         "-fno-sanitize-recover=all",
         "-O1",
 #endif

@@ -1,0 +1,97 @@
+// A type and a bare expression, or a definition, through the parser, differentiation, lowering and
+// the emitter. Its canonical text must parse to itself.
+#include "fuzz.h"
+
+#include "jit/sealed.h"
+#include "templates/emit.h"
+
+#include <string.h>
+
+static bool is_word_character(char c) {
+    return c && strchr(NAME_CHARACTERS, c);
+}
+
+static slice word_at(const char *at, const char *end) {
+    slice word = {at, 0};
+    while (at + word.size < end && is_word_character(at[word.size]))
+        word.size++;
+    return word;
+}
+
+static void check_canonical(const program *p) {
+    slice canonical = slice_of(p->canonical);
+    if (canonical.size > MAX_KERNEL_TEXT)
+        return;
+    program *again = program_parse(canonical, JIT_NO_DTYPE, NULL);
+    require(again);
+    require(slice_is(canonical, again->canonical));
+    program_free(again);
+}
+
+// One target and variant for each input: all of them would leave time for few inputs.
+static void check_emitted(const program *p, size_t choice) {
+    static const char *const targets[] = {"gfx942", "gfx950", "sm_90", "x86-64-v3"};
+    target t;
+    require(target_parse(slice_of(targets[choice % COUNT_OF(targets)]), &t) == JIT_OK);
+    kernel_variant k = {p, choice % VARIANT_COUNT};
+    if (!variant_applies(p, &t, k.variant))
+        k.variant = VARIANT_DENSE;
+    text source = {0};
+    require(emit_module(&k, 1, &t, &source) == JIT_OK);
+    require(strstr(text_string(&source), variant_entry(p, k.variant).name));
+    text_free(&source);
+}
+
+int LLVMFuzzerTestOneInput(const char *data, size_t size) {
+    slice first = word_at(data, data + size);
+    jit_dtype type = type_named(first);
+    size_t skipped = type ? first.size : 0;
+    program *p = program_parse((slice){data + skipped, size - skipped}, type, NULL);
+    require(p || jit_last_status() == JIT_ERROR_KERNEL);
+    if (p) {
+        check_canonical(p);
+        check_emitted(p, size);
+    }
+    program_free(p);
+    return 0;
+}
+
+// Writes an op of the catalogue applied to the word, and to others that most kernels know.
+static void write_call(text *out, slice word, unsigned *seed) {
+    static const char *const others[] = {"x", "x", "alpha", "0", "1", "-1", "2", "0.5", "inf"};
+    op_id op = rand_r(seed) % OP_COUNT;
+    const op_signature *signature = op_signature_of(op);
+    bool infix = op_is_sign(op) && signature->arity == 2;
+    text_format(out, "%.*s(", infix ? 0 : (int)signature->name.size, signature->name.data);
+    for (unsigned i = 0, place = rand_r(seed) % MAX(signature->arity, 1); i < signature->arity;
+         i++) {
+        slice operand = i == place ? word : slice_of(others[rand_r(seed) % COUNT_OF(others)]);
+        slice separator = !i ? slice_of("") : infix ? signature->name : slice_of(",");
+        text_format(out, "%.*s %.*s", SLICE_ARGS(separator), SLICE_ARGS(operand));
+    }
+    text_add(out, ")");
+}
+
+size_t LLVMFuzzerMutate(char *data, size_t size, size_t room);
+
+// Few changes of bytes get past the parser, so half of the mutations change a whole word: a type
+// to another, and anything else to a call.
+size_t LLVMFuzzerCustomMutator(char *data, size_t size, size_t room, unsigned seed) {
+    if (!size || rand_r(&seed) % 2)
+        return LLVMFuzzerMutate(data, size, room);
+    const char *at = data + rand_r(&seed) % size;
+    while (at > data && is_word_character(at[-1]))
+        at--;
+    slice word = word_at(at, data + size);
+    text out = {0};
+    text_append(&out, data, (size_t)(at - data));
+    if (type_named(word))
+        text_add(&out, types[1 + rand_r(&seed) % (TYPE_COUNT - 1)].name);
+    else
+        write_call(&out, word, &seed);
+    text_append(&out, at + word.size, (size_t)(data + size - at) - word.size);
+    size = MIN(out.size, room);
+    memcpy(data, text_string(&out), size);
+    text_free(&out);
+    return size;
+}

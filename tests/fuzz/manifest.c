@@ -1,0 +1,52 @@
+// The bytes as a manifest. Each kernel in it, recorded as HIPJIT_RECORD would, reads back the same.
+#include "fuzz.h"
+
+#include "jit/manifest.h"
+#include "jit/manifest_line.h"
+#include "jit/user_source.h"
+
+#include <string.h>
+
+// A file holds its own name, so the fuzzer chooses what is read and the disk is never touched.
+static jit_status read_file(const char *manifest_name, const char *path, text *contents) {
+    if (!path[0])
+        return fail(JIT_ERROR_SYSTEM, "%s names no file", manifest_name);
+    text_add(contents, path);
+    return text_status(contents);
+}
+
+static slice meaning(const manifest_kernel *k) {
+    return k->program ? slice_of(k->program->canonical) : k->text;
+}
+
+static void write_line(const manifest_kernel *k, text *line) {
+    arena memory = {0};
+    jit_source_code code;
+    if (k->program) {
+        line_write_kernel(line, k->text.data, k->dtype);
+    } else {
+        require(user_source_read(k->text, &memory, &code) == JIT_OK);
+        line_write_source(line, &code);
+    }
+    arena_free(&memory);
+}
+
+static void check_recorded(const manifest_kernel *k) {
+    text line = {0};
+    manifest again = {0};
+    write_line(k, &line);
+    require(manifest_parse(&again, text_slice(&line), "recorded") == JIT_OK);
+    require(again.count == 1 && slices_equal(meaning(again.kernels), meaning(k)));
+    manifest_free(&again);
+    text_free(&line);
+}
+
+int LLVMFuzzerTestOneInput(const char *data, size_t size) {
+    manifest m = {.read_file = read_file};
+    jit_status status = manifest_parse(&m, (slice){data, size}, "fuzz");
+    require(status == JIT_OK || status == JIT_ERROR_KERNEL);
+    for (size_t i = 0; i < m.count; i++)
+        check_recorded(&m.kernels[i]);
+    manifest_free(&m);
+    return 0;
+}
