@@ -1,5 +1,6 @@
 #include "device/gpu.h"
 
+#include <limits.h>
 #include <stdio.h>
 
 CUDA_SYMBOLS(GPU_DECLARE)
@@ -18,6 +19,10 @@ static jit_status check(gpu_result result, const char *doing) {
     return gpu_check(&cuda_runtime, result, doing);
 }
 
+static gpu_result start_copy(void *to, const void *from, size_t bytes) {
+    return cuMemcpy(to, (gpu_memory)from, bytes);
+}
+
 static jit_status describe_target(device *d) {
     int major = 0, minor = 0;
     TRY(check(cuda_runtime.attribute(&major, CUDA_ATTRIBUTE_MAJOR, d->ordinal),
@@ -32,6 +37,7 @@ static jit_status describe_target(device *d) {
 gpu_runtime cuda_runtime = {.kind = BACKEND_CUDA,
                             .bind_own = bind_own,
                             .describe_error = describe_error,
+                            .start_copy = start_copy,
                             .describe_target = describe_target,
                             .units_attribute = CUDA_ATTRIBUTE_UNITS};
 
@@ -39,16 +45,38 @@ static jit_status count(int *devices) {
     return gpu_count(&cuda_runtime, devices);
 }
 
-// NULL if the thread has no context yet.
+// A context goes by its ID: once it is destroyed or reset, its address may come back without its
+// modules. `d` is NULL if the thread has no live context.
 static jit_status current_device(const device **d) {
-    void *context = NULL;
-    TRY(check(cuCtxGetCurrent(&context), "name the current context"));
-    *d = context ? gpu_known_device(&cuda_runtime, 0, context) : NULL;
-    if (*d || !context)
+    unsigned long long id = 0;
+    *d = NULL;
+    if (cuCtxGetId(NULL, &id) != 0 || (*d = gpu_known_device(&cuda_runtime, id)))
         return JIT_OK;
-    int ordinal = 0;
-    TRY(check(cuCtxGetDevice(&ordinal), "name the current device"));
-    return gpu_add_device(&cuda_runtime, ordinal, context, d);
+    device found = {.identity = id};
+    TRY(check(cuCtxGetCurrent(&found.cuda_context), "name the current context"));
+    TRY(check(cuCtxGetDevice(&found.ordinal), "name the current device"));
+    return gpu_add_device(&cuda_runtime, found, d);
+}
+
+// The context is retained once and for good, and again only to revive it after a reset.
+static jit_status enter_primary(int ordinal, const device **d) {
+    static _Atomic(gpu_context) retained[GPU_MAX_DEVICES];
+    gpu_context primary = retained[ordinal];
+    if (primary && cuCtxSetCurrent(primary) == 0) {
+        TRY(current_device(d));
+        if (*d)
+            return JIT_OK;
+    }
+    TRY(check(cuDevicePrimaryCtxRetain(&primary, ordinal), "create a context"));
+    retained[ordinal] = primary;
+    TRY(check(cuCtxSetCurrent(primary), "change context"));
+    TRY(current_device(d));
+    return *d ? JIT_OK
+              : fail(JIT_ERROR_DEVICE, "the primary context of cuda:%d cannot be used", ordinal);
+}
+
+static void leave(const device_visit *visit) {
+    cuCtxSetCurrent(visit->previous->cuda_context);
 }
 
 // As the CUDA runtime does, this gives a thread with no context the primary one, for good.
@@ -59,42 +87,51 @@ static jit_status enter(int ordinal, device_visit *visit) {
     const device *previous = visit->device;
     if (previous && (ordinal < 0 || ordinal == previous->ordinal))
         return JIT_OK;
-    void *primary = NULL;
-    TRY(check(cuDevicePrimaryCtxRetain(&primary, MAX(ordinal, 0)), "create a context"));
-    visit->device = gpu_known_device(&cuda_runtime, 0, primary);
-    if (!visit->device)
-        TRY(gpu_add_device(&cuda_runtime, MAX(ordinal, 0), primary, &visit->device));
-    TRY(check(cuCtxSetCurrent(primary), "change context"));
     // A device that was named must not become the thread's own, so there it goes back to having
     // none.
     static const device none = {0};
     visit->previous = previous ? previous : ordinal > 0 ? &none : NULL;
-    return JIT_OK;
+    jit_status status = enter_primary(MAX(ordinal, 0), &visit->device);
+    if (status != JIT_OK && visit->previous)
+        leave(visit);
+    return status;
 }
 
-static void leave(const device_visit *visit) {
-    cuCtxSetCurrent(visit->previous->cuda_context);
+// A visit by ordinal may find another context than the one that something was made in. That one
+// may be gone, so its handles are not touched: it frees what it holds as it ends.
+static bool is_current(const device *d) {
+    const device *current = NULL;
+    return current_device(&current) == JIT_OK && current == d;
 }
 
-// A copy to the device may return before it is done.
-static jit_status copy(const device *d, void *to, const void *from, size_t bytes) {
-    TRY(check(cuMemcpy(to, from, bytes), "copy memory"));
-    return gpu_sync(d, NULL);
+static jit_status release(const device *d, void *memory) {
+    return is_current(d) ? gpu_release(d, memory) : JIT_OK;
 }
 
+static void unload(const device *d, void *module) {
+    if (is_current(d))
+        gpu_unload(d, module);
+}
+
+// The limit starts at what the function's static arrays leave of 48 KiB. It is never lowered, since
+// other callers may share the function.
 static jit_status find_function(const device *d, void *module, const char *name,
                                 unsigned shared_bytes, void **function) {
-    enum { SHARED_WITHOUT_ASKING = 48 * 1024 };
+    int limit = 0;
     TRY(gpu_find_function(d, module, name, shared_bytes, function));
-    if (shared_bytes <= SHARED_WITHOUT_ASKING)
+    TRY(check(cuFuncGetAttribute(&limit, CUDA_FUNCTION_SHARED_LIMIT, *function),
+              "describe a kernel"));
+    if (shared_bytes <= (unsigned)limit)
         return JIT_OK;
-    return check(cuFuncSetAttribute(*function, CUDA_FUNCTION_SHARED_LIMIT, (int)shared_bytes),
-                 "allow a kernel its shared memory");
+    return check(
+        cuFuncSetAttribute(*function, CUDA_FUNCTION_SHARED_LIMIT, (int)MIN(shared_bytes, INT_MAX)),
+        "allow a kernel its shared memory");
 }
 
 const backend cuda_backend = {.count = count,
                               .enter = enter,
                               .leave = leave,
-                              .copy = copy,
+                              .release = release,
+                              .unload = unload,
                               .function = find_function,
                               GPU_BACKEND_CALLS};

@@ -3,14 +3,15 @@
 
 #include "base/target.h"
 
-// A place where modules load: a HIP device, a CUDA context, or the CPU. It lasts as long as the
-// process.
+// A place where modules load: a HIP device, a CUDA context, or the CPU. The record lasts as long as
+// the process.
 typedef struct device {
     const struct backend *backend;
     target target;
     char name[256];
     int ordinal;
-    unsigned units; // compute units, multiprocessors or usable CPUs
+    unsigned units;    // compute units, multiprocessors or usable CPUs
+    uint64_t identity; // HIP's ordinal, or the ID of a CUDA context, which is never reused
     void *cuda_context;
     const struct device *next;
 } device;

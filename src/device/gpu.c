@@ -5,6 +5,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -19,7 +20,14 @@ static gpu_runtime *runtime_of(const device *d) {
     return d->target.backend == BACKEND_HIP ? &hip_runtime : &cuda_runtime;
 }
 
+gpu_result gpu_forget(const gpu_runtime *runtime, gpu_result result) {
+    if (result && runtime->take_last_error)
+        runtime->take_last_error();
+    return result;
+}
+
 jit_status gpu_report(const gpu_runtime *runtime, gpu_result result, const char *doing) {
+    gpu_forget(runtime, result);
     return fail(JIT_ERROR_DEVICE, "%s failed to %s: %s (error %d)",
                 gpu_searches[runtime->kind].title, doing, runtime->describe_error(result), result);
 }
@@ -67,22 +75,39 @@ static const char *likely_cause(backend_kind kind) {
 }
 
 static jit_status open_runtime(gpu_runtime *runtime) {
+    if (runtime->is_inherited)
+        return fail(JIT_ERROR_DEVICE,
+                    "%s cannot be used in a process that was forked after its first use; fork "
+                    "earlier, or start the child with exec, as Python's 'spawn' method does",
+                    gpu_searches[runtime->kind].title);
     if (!runtime->path)
         TRY(open_library(runtime));
     int count = 0;
     gpu_result result = runtime->init(0);
     result = result ? result : runtime->device_count(&count);
-    if (result || count <= 0)
+    if (gpu_forget(runtime, result) || count <= 0)
         return fail(JIT_ERROR_DEVICE, "%s finds no device (%s); %s", runtime->path,
                     result ? runtime->describe_error(result) : "none is visible",
                     likely_cause(runtime->kind));
-    runtime->device_total = count;
+    runtime->device_total = MIN(count, GPU_MAX_DEVICES);
     return JIT_OK;
+}
+
+// A child has neither the runtime's threads nor its queues: HIP would hang or crash there.
+static void disown_runtimes(void) {
+    hip_runtime.is_inherited |= atomic_exchange(&hip_runtime.device_total, 0) != 0;
+    cuda_runtime.is_inherited |= atomic_exchange(&cuda_runtime.device_total, 0) != 0;
+}
+
+static void watch_forks(void) {
+    pthread_atfork(NULL, NULL, disown_runtimes);
 }
 
 jit_status gpu_count(gpu_runtime *runtime, int *devices) {
     jit_status status = JIT_OK;
     if (!runtime->device_total) {
+        static pthread_once_t once = PTHREAD_ONCE_INIT;
+        pthread_once(&once, watch_forks);
         lock_take(LOCK_DEVICES);
         status = runtime->device_total ? JIT_OK : open_runtime(runtime);
         lock_drop(LOCK_DEVICES);
@@ -100,9 +125,9 @@ jit_status gpu_check_ordinal(gpu_runtime *runtime, int ordinal) {
                 backend_names[runtime->kind], ordinal, backend_names[runtime->kind], count - 1);
 }
 
-const device *gpu_known_device(gpu_runtime *runtime, int ordinal, void *cuda_context) {
+const device *gpu_known_device(gpu_runtime *runtime, uint64_t identity) {
     const device *d = runtime->devices;
-    while (d && (cuda_context ? d->cuda_context != cuda_context : d->ordinal != ordinal))
+    while (d && d->identity != identity)
         d = d->next;
     return d;
 }
@@ -117,15 +142,14 @@ static jit_status describe(gpu_runtime *runtime, device *d) {
     return runtime->describe_target(d);
 }
 
-jit_status gpu_add_device(gpu_runtime *runtime, int ordinal, void *cuda_context,
-                          const device **added) {
+jit_status gpu_add_device(gpu_runtime *runtime, device found, const device **added) {
     device *d = malloc(sizeof *d);
     if (!d)
         return fail_memory();
-    *d = (device){
-        .backend = backends[runtime->kind], .ordinal = ordinal, .cuda_context = cuda_context};
+    *d = found;
+    d->backend = backends[runtime->kind];
     lock_take(LOCK_DEVICES);
-    *added = gpu_known_device(runtime, ordinal, cuda_context);
+    *added = gpu_known_device(runtime, d->identity);
     jit_status status = *added ? JIT_OK : describe(runtime, d);
     bool keep = status == JIT_OK && !*added;
     if (keep) {
@@ -139,31 +163,60 @@ jit_status gpu_add_device(gpu_runtime *runtime, int ordinal, void *cuda_context,
     return status;
 }
 
+// Makes a call that has nothing to do with any graph that is being captured, on this thread or
+// another. Unless the runtime is told so, it refuses the call and spoils those captures.
+#define BESIDE_CAPTURES(runtime, call)                                                             \
+    ({                                                                                             \
+        gpu_capture_mode mode = GPU_CAPTURE_RELAXED;                                               \
+        gpu_result outcome = (runtime)->swap_capture_mode(&mode);                                  \
+        if (!outcome) {                                                                            \
+            outcome = (runtime)->call;                                                             \
+            (runtime)->swap_capture_mode(&mode);                                                   \
+        }                                                                                          \
+        outcome;                                                                                   \
+    })
+
 jit_status gpu_alloc(const device *d, size_t bytes, void **memory) {
-    return gpu_check(runtime_of(d), runtime_of(d)->alloc(memory, bytes), "allocate memory");
+    const gpu_runtime *runtime = runtime_of(d);
+    return gpu_check(runtime, BESIDE_CAPTURES(runtime, alloc(memory, bytes)), "allocate memory");
 }
 
 jit_status gpu_release(const device *d, void *memory) {
-    return gpu_check(runtime_of(d), runtime_of(d)->release(memory), "free memory");
+    const gpu_runtime *runtime = runtime_of(d);
+    return gpu_check(runtime, BESIDE_CAPTURES(runtime, release(memory)), "free memory");
+}
+
+jit_status gpu_copy(const device *d, void *to, const void *from, size_t bytes) {
+    const gpu_runtime *runtime = runtime_of(d);
+    if (gpu_is_capturing(d, NULL))
+        return fail(JIT_ERROR_ARGUMENT,
+                    "a copy needs the default stream, which cannot be used while a blocking "
+                    "stream is captured");
+    TRY(gpu_check(runtime, BESIDE_CAPTURES(runtime, start_copy(to, from, bytes)), "copy memory"));
+    return gpu_sync(d, NULL);
 }
 
 jit_status gpu_sync(const device *d, void *stream) {
-    return gpu_check(runtime_of(d), runtime_of(d)->sync(stream), "finish a stream's work");
+    const gpu_runtime *runtime = runtime_of(d);
+    return gpu_check(runtime, BESIDE_CAPTURES(runtime, sync(stream)), "finish a stream's work");
 }
 
 bool gpu_is_capturing(const device *d, void *stream) {
-    // The default stream answers with an error while a stream that it would wait for is captured.
+    const gpu_runtime *runtime = runtime_of(d);
     gpu_capture_status status = 0;
-    return runtime_of(d)->is_capturing(stream, &status) == GPU_ERROR_CAPTURE_IMPLICIT ||
-           status != 0;
+    gpu_result result = gpu_forget(runtime, runtime->is_capturing(stream, &status));
+    // The default stream answers with an error while a stream that it would wait for is captured.
+    return result ? result == GPU_ERROR_CAPTURE_IMPLICIT : status != 0;
 }
 
 jit_status gpu_load(const device *d, slice code, void **module) {
-    return gpu_check(runtime_of(d), runtime_of(d)->load(module, code.data), "load a module");
+    const gpu_runtime *runtime = runtime_of(d);
+    return gpu_check(runtime, BESIDE_CAPTURES(runtime, load(module, code.data)), "load a module");
 }
 
 void gpu_unload(const device *d, void *module) {
-    runtime_of(d)->unload(module);
+    const gpu_runtime *runtime = runtime_of(d);
+    gpu_forget(runtime, BESIDE_CAPTURES(runtime, unload(module)));
 }
 
 jit_status gpu_find_function(const device *d, void *module, const char *name, unsigned shared_bytes,

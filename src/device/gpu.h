@@ -7,14 +7,19 @@
 
 #include <stdatomic.h>
 
-typedef int gpu_result, gpu_attribute, gpu_capture_status, gpu_copy_kind;
-typedef void *gpu_stream, *gpu_module, *gpu_function, gpu_properties;
+enum { GPU_MAX_DEVICES = 256 };
+
+typedef int gpu_result, gpu_attribute, gpu_function_attribute, gpu_capture_status, gpu_capture_mode,
+    gpu_copy_kind;
+typedef void *gpu_context, *gpu_stream, *gpu_module, *gpu_function, *gpu_memory, gpu_properties;
 
 typedef struct gpu_runtime {
     backend_kind kind;
     jit_status (*bind_own)(void *library);
     const char *(*describe_error)(gpu_result);
-    jit_status (*describe_target)(device *d); // sets `target`
+    gpu_result (*take_last_error)(void); // NULL if the runtime keeps none
+    gpu_result (*start_copy)(void *to, const void *from, size_t bytes); // on the default stream
+    jit_status (*describe_target)(device *d);                           // sets `target`
     int units_attribute;
 
 #define FIELD(field, hip_name, cuda_name, parameters) gpu_result(*field) parameters;
@@ -22,6 +27,7 @@ typedef struct gpu_runtime {
 #undef FIELD
     const char *path;
     atomic_int device_total; // zero until the runtime is open and has a device
+    bool is_inherited;       // it was opened before a fork, and this is the child
     _Atomic(const device *) devices;
 } gpu_runtime;
 
@@ -34,11 +40,14 @@ jit_status gpu_bind(void *library, const char *name, void **function);
 
 jit_status gpu_count(gpu_runtime *runtime, int *devices);
 jit_status gpu_check_ordinal(gpu_runtime *runtime, int ordinal);
-// The record of a device that was seen before, or NULL. HIP goes by ordinal, CUDA by context.
-const device *gpu_known_device(gpu_runtime *runtime, int ordinal, void *cuda_context);
-jit_status gpu_add_device(gpu_runtime *runtime, int ordinal, void *cuda_context,
-                          const device **added);
+// The record of a device that was seen before, or NULL.
+const device *gpu_known_device(gpu_runtime *runtime, uint64_t identity);
+// `found` has the identity, the ordinal and any context.
+jit_status gpu_add_device(gpu_runtime *runtime, device found, const device **added);
 
+// For a result that is not reported. ROCm 7 keeps a thread's last failure until it is asked for, so
+// a host such as PyTorch would take ours for that of its own next launch.
+gpu_result gpu_forget(const gpu_runtime *runtime, gpu_result result);
 jit_status gpu_report(const gpu_runtime *runtime, gpu_result result, const char *doing);
 
 static inline jit_status gpu_check(const gpu_runtime *runtime, gpu_result result,
@@ -48,6 +57,7 @@ static inline jit_status gpu_check(const gpu_runtime *runtime, gpu_result result
 
 jit_status gpu_alloc(const device *d, size_t bytes, void **memory);
 jit_status gpu_release(const device *d, void *memory);
+jit_status gpu_copy(const device *d, void *to, const void *from, size_t bytes);
 jit_status gpu_sync(const device *d, void *stream);
 bool gpu_is_capturing(const device *d, void *stream);
 jit_status gpu_load(const device *d, slice code, void **module);
@@ -57,5 +67,5 @@ jit_status gpu_find_function(const device *d, void *module, const char *name, un
 jit_status gpu_launch(const device *d, const device_launch *launch);
 
 #define GPU_BACKEND_CALLS                                                                          \
-    .alloc = gpu_alloc, .release = gpu_release, .sync = gpu_sync,                                  \
-    .is_capturing = gpu_is_capturing, .load = gpu_load, .unload = gpu_unload, .launch = gpu_launch
+    .alloc = gpu_alloc, .copy = gpu_copy, .sync = gpu_sync, .is_capturing = gpu_is_capturing,      \
+    .load = gpu_load, .launch = gpu_launch

@@ -8,10 +8,12 @@
     X(device_count, hipGetDeviceCount, cuDeviceGetCount, (int *))                                  \
     X(device_name, hipDeviceGetName, cuDeviceGetName, (char *, int, int))                          \
     X(attribute, hipDeviceGetAttribute, cuDeviceGetAttribute, (int *, gpu_attribute, int))         \
-    X(alloc, hipMalloc, cuMemAlloc_v2, (void **, size_t))                                          \
-    X(release, hipFree, cuMemFree_v2, (void *))                                                    \
+    X(alloc, hipMalloc, cuMemAlloc_v2, (gpu_memory *, size_t))                                     \
+    X(release, hipFree, cuMemFree_v2, (gpu_memory))                                                \
     X(sync, hipStreamSynchronize, cuStreamSynchronize, (gpu_stream))                               \
     X(is_capturing, hipStreamIsCapturing, cuStreamIsCapturing, (gpu_stream, gpu_capture_status *)) \
+    X(swap_capture_mode, hipThreadExchangeStreamCaptureMode, cuThreadExchangeStreamCaptureMode,    \
+      (gpu_capture_mode *))                                                                        \
     X(load, hipModuleLoadData, cuModuleLoadData, (gpu_module *, const void *))                     \
     X(unload, hipModuleUnload, cuModuleUnload, (gpu_module))                                       \
     X(function, hipModuleGetFunction, cuModuleGetFunction,                                         \
@@ -23,22 +25,26 @@
 // X(result, name, parameters): where they differ
 #define HIP_SYMBOLS(X)                                                                             \
     X(const char *, hipGetErrorString, (gpu_result))                                               \
+    X(gpu_result, hipGetLastError, (void))                                                         \
     X(gpu_result, hipGetDevice, (int *))                                                           \
     X(gpu_result, hipSetDevice, (int))                                                             \
     X(gpu_result, hipGetDeviceProperties, (gpu_properties *, int))                                 \
-    X(gpu_result, hipMemcpy, (void *, const void *, size_t, gpu_copy_kind))
+    X(gpu_result, hipMemcpyAsync, (void *, const void *, size_t, gpu_copy_kind, gpu_stream))
 
 #define CUDA_SYMBOLS(X)                                                                            \
     X(gpu_result, cuGetErrorString, (gpu_result, const char **))                                   \
-    X(gpu_result, cuCtxGetCurrent, (void **))                                                      \
-    X(gpu_result, cuCtxSetCurrent, (void *))                                                       \
+    X(gpu_result, cuCtxGetId, (gpu_context, unsigned long long *))                                 \
+    X(gpu_result, cuCtxGetCurrent, (gpu_context *))                                                \
+    X(gpu_result, cuCtxSetCurrent, (gpu_context))                                                  \
     X(gpu_result, cuCtxGetDevice, (int *))                                                         \
-    X(gpu_result, cuDevicePrimaryCtxRetain, (void **, int))                                        \
-    X(gpu_result, cuFuncSetAttribute, (gpu_function, int, int))                                    \
-    X(gpu_result, cuMemcpy, (void *, const void *, size_t))
+    X(gpu_result, cuDevicePrimaryCtxRetain, (gpu_context *, int))                                  \
+    X(gpu_result, cuFuncGetAttribute, (int *, gpu_function_attribute, gpu_function))               \
+    X(gpu_result, cuFuncSetAttribute, (gpu_function, gpu_function_attribute, int))                 \
+    X(gpu_result, cuMemcpy, (gpu_memory, gpu_memory, size_t))
 
 enum {
     GPU_ERROR_CAPTURE_IMPLICIT = 906,
+    GPU_CAPTURE_RELAXED = 2,
 
     HIP_COPY_DEFAULT = 4,
     HIP_ATTRIBUTE_UNITS = 63,

@@ -20,6 +20,15 @@ static const char *describe_error(gpu_result result) {
     return hipGetErrorString(result);
 }
 
+static gpu_result take_last_error(void) {
+    return hipGetLastError();
+}
+
+// hipMemcpy would spoil every capture in the process, whatever the modes.
+static gpu_result start_copy(void *to, const void *from, size_t bytes) {
+    return hipMemcpyAsync(to, from, bytes, HIP_COPY_DEFAULT, NULL);
+}
+
 // The major and minor numbers would not do: gfx906 and gfx908 share theirs.
 static jit_status describe_target(device *d) {
     alignas(max_align_t) char properties[2 * HIP_R0600_PROPERTIES_SIZE] = {0};
@@ -35,6 +44,8 @@ static jit_status describe_target(device *d) {
 gpu_runtime hip_runtime = {.kind = BACKEND_HIP,
                            .bind_own = bind_own,
                            .describe_error = describe_error,
+                           .take_last_error = take_last_error,
+                           .start_copy = start_copy,
                            .describe_target = describe_target,
                            .units_attribute = HIP_ATTRIBUTE_UNITS};
 
@@ -43,8 +54,9 @@ static jit_status count(int *devices) {
 }
 
 static jit_status device_at(int ordinal, const device **d) {
-    *d = gpu_known_device(&hip_runtime, ordinal, NULL);
-    return *d ? JIT_OK : gpu_add_device(&hip_runtime, ordinal, NULL, d);
+    *d = gpu_known_device(&hip_runtime, ordinal);
+    return *d ? JIT_OK
+              : gpu_add_device(&hip_runtime, (device){.identity = ordinal, .ordinal = ordinal}, d);
 }
 
 static jit_status enter(int ordinal, device_visit *visit) {
@@ -63,18 +75,13 @@ static jit_status enter(int ordinal, device_visit *visit) {
 }
 
 static void leave(const device_visit *visit) {
-    hipSetDevice(visit->previous->ordinal);
-}
-
-// A copy between device buffers may return before it is done.
-static jit_status copy(const device *d, void *to, const void *from, size_t bytes) {
-    TRY(gpu_check(&hip_runtime, hipMemcpy(to, from, bytes, HIP_COPY_DEFAULT), "copy memory"));
-    return gpu_sync(d, NULL);
+    gpu_forget(&hip_runtime, hipSetDevice(visit->previous->ordinal));
 }
 
 const backend hip_backend = {.count = count,
                              .enter = enter,
                              .leave = leave,
-                             .copy = copy,
+                             .release = gpu_release,
+                             .unload = gpu_unload,
                              .function = gpu_find_function,
                              GPU_BACKEND_CALLS};

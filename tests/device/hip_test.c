@@ -6,9 +6,12 @@
 #include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 static hip_double *hip;
-static int (*set_device)(int), (*get_device)(int *);
+static int (*set_device)(int), (*get_device)(int *), (*get_last_error)(void),
+    (*swap_capture_mode)(int *);
 
 // The library uses the runtime that its process has already loaded.
 static void load_double(int release) {
@@ -17,7 +20,9 @@ static void load_double(int release) {
     cr_assert(library, "%s", dlerror());
     hip = dlsym(library, "state");
     cr_assert(LIBRARY_BIND(library, "hipSetDevice", set_device) &&
-              LIBRARY_BIND(library, "hipGetDevice", get_device));
+              LIBRARY_BIND(library, "hipGetDevice", get_device) &&
+              LIBRARY_BIND(library, "hipGetLastError", get_last_error) &&
+              LIBRARY_BIND(library, "hipThreadExchangeStreamCaptureMode", swap_capture_mode));
 }
 
 static void enter(void) {
@@ -167,6 +172,52 @@ Test(hip, nothing_loads_under_capture) {
     hip_double before = *hip;
     assert_ok(launch_matrix(k, F16, 64, 64, (int64_t[]){1, 64}, hip->capturing));
     cr_assert(hip->loads[0] == before.loads[0] && hip->allocations + hip->copies + hip->syncs == 0);
+}
+
+Test(hip, work_beside_a_capture_leaves_it_whole) {
+    load_double(6);
+    hip->capturing = ADDRESS(3);
+    jit_context *context = jit_context_create(NULL);
+    assert_ok(
+        jit_apply(jit_unary_in(context, "x + 1", F16), ADDRESS(2), ADDRESS(1), 4, ADDRESS(4)));
+    int sent = 7, *memory = jit_alloc(sizeof sent);
+    assert_made(memory);
+    assert_ok(jit_copy(memory, &sent, sizeof sent));
+    cr_assert(*memory == sent);
+    assert_ok(jit_sync(ADDRESS(4)));
+    hip->capture_blocks = true;
+    assert_fails(jit_copy(memory, &sent, sizeof sent), JIT_ERROR_ARGUMENT, "default stream");
+    assert_ok(jit_free(memory));
+    jit_context_destroy(context);
+    cr_assert(hip->unloads == 1);
+    int mode = 0;
+    swap_capture_mode(&mode);
+    cr_assert(mode == 0, "the thread's mode was not put back");
+}
+
+Test(hip, the_host_never_sees_an_error_of_ours) {
+    load_double(6);
+    jit_kernel *k = jit_unary("x + 1", F32);
+    hip->failing = "hipMalloc";
+    cr_assert(!jit_alloc(16) && get_last_error() == 0);
+    hip->failing = "hipModuleLaunchKernel";
+    cr_assert(jit_apply(k, ADDRESS(2), ADDRESS(1), 4, NULL) != JIT_OK && get_last_error() == 0);
+    hip->capturing = ADDRESS(3);
+    hip->capture_blocks = true;
+    assert_fails(jit_prepare(k), JIT_ERROR_ARGUMENT, "captured");
+    cr_assert(get_last_error() == 0);
+}
+
+Test(hip, a_forked_child_is_refused_the_runtime) {
+    load_double(6);
+    jit_kernel *k = jit_unary("x + 1", F32);
+    pid_t child = fork();
+    if (child == 0)
+        _exit(jit_apply(k, ADDRESS(2), ADDRESS(1), 4, NULL) != JIT_ERROR_DEVICE ||
+              !strstr(jit_last_error(), "forked") || hip->launch_count != 0);
+    int status = -1;
+    cr_assert(waitpid(child, &status, 0) == child && status == 0);
+    assert_ok(jit_apply(k, ADDRESS(2), ADDRESS(1), 4, NULL));
 }
 
 Test(hip, a_failure_is_reported_and_not_remembered) {

@@ -12,15 +12,27 @@ enum {
     OUT_OF_MEMORY = 2,
     NO_DEVICE = 100,
     INVALID_DEVICE = 101,
-    NOT_FOUND = 500
+    NOT_FOUND = 500,
+    CAPTURE_UNSUPPORTED = 900,
+    CAPTURE_IMPLICIT = 906,
 };
 
 hip_double state = {.device_count = 2, .arch = {"gfx90a:sramecc+:xnack-", "gfx1030"}};
-static _Thread_local int current;
+static _Thread_local int current, last_error, capture_mode;
+
+// As in ROCm 7, a later success does not clear it.
+static int failure(int error) {
+    return last_error = error;
+}
 
 #define FAIL_IF_ASKED(error)                                                                       \
     if (state.failing && strcmp(state.failing, __func__) == 0)                                     \
-    return error
+    return failure(error)
+
+// The capture is taken to be in the global mode, so only a thread in the relaxed one is exempt.
+#define FAIL_IF_CAPTURING()                                                                        \
+    if (state.capturing && capture_mode != 2)                                                      \
+    return state.misuse = "a capture was spoilt", failure(CAPTURE_UNSUPPORTED)
 
 typedef struct {
     int device;
@@ -36,13 +48,26 @@ const char *hipGetErrorString(int error) {
                                     : "invalid argument";
 }
 
+int hipGetLastError(void) {
+    int error = last_error;
+    last_error = 0;
+    return error;
+}
+
+int hipThreadExchangeStreamCaptureMode(int *mode) {
+    int wanted = *mode;
+    *mode = capture_mode;
+    capture_mode = wanted;
+    return 0;
+}
+
 int hipInit(unsigned flags) {
     return flags ? INVALID_VALUE : 0;
 }
 
 int hipGetDeviceCount(int *count) {
     *count = state.device_count;
-    return *count ? 0 : NO_DEVICE;
+    return *count ? 0 : failure(NO_DEVICE);
 }
 
 int hipGetDevice(int *device) {
@@ -87,16 +112,20 @@ int hipGetDevicePropertiesR0600(void *properties, int device) {
 
 int hipMalloc(void **memory, size_t bytes) {
     FAIL_IF_ASKED(OUT_OF_MEMORY);
+    FAIL_IF_CAPTURING();
     state.allocations++;
     return posix_memalign(memory, 256, bytes);
 }
 
 int hipFree(void *memory) {
+    FAIL_IF_CAPTURING();
     free(memory);
     return 0;
 }
 
-int hipMemcpy(void *to, const void *from, size_t bytes, int kind) {
+int hipMemcpyAsync(void *to, const void *from, size_t bytes, int kind, void *stream) {
+    if (!stream && state.capturing && state.capture_blocks)
+        state.misuse = "the default stream was used while a blocking one was captured";
     state.copies++;
     memcpy(to, from, bytes);
     return kind == 4 ? 0 : INVALID_VALUE;
@@ -104,11 +133,14 @@ int hipMemcpy(void *to, const void *from, size_t bytes, int kind) {
 
 int hipStreamSynchronize(void *stream) {
     FAIL_IF_ASKED(INVALID_VALUE);
+    FAIL_IF_CAPTURING();
     state.syncs++;
     return stream && stream == state.capturing;
 }
 
 int hipStreamIsCapturing(void *stream, int *status) {
+    if (!stream && state.capturing && state.capture_blocks)
+        return failure(CAPTURE_IMPLICIT);
     *status = stream && stream == state.capturing;
     return 0;
 }
@@ -128,6 +160,7 @@ int hipModuleLoadData(module **loaded, const void *code) {
 }
 
 int hipModuleUnload(module *m) {
+    FAIL_IF_CAPTURING();
     if (memcmp(m->code, ELFMAG, SELFMAG) != 0)
         state.misuse = "the code was freed before its module";
     state.unloads++;
@@ -140,7 +173,7 @@ int hipModuleGetFunction(void **function, module *m, const char *name) {
     if (m->device != current)
         state.misuse = "a function was looked up under another device";
     if (!memmem(m->code, m->size, name, strlen(name) + 1))
-        return NOT_FOUND;
+        return failure(NOT_FOUND);
     *function = m->names[m->name_count++];
     snprintf(*function, sizeof m->names[0], "%d%s", m->device, name);
     return 0;

@@ -21,6 +21,7 @@ typedef struct {
     const char *arch[DOUBLE_DEVICES];
     const char *failing; // the name of a function that is to fail
     void *capturing;     // a stream that is being captured
+    bool capture_blocks; // whether that stream and the default one wait for each other
 
     // Set by the double
     int loads[DOUBLE_DEVICES], unloads, allocations, copies, syncs;
