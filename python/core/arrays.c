@@ -99,22 +99,39 @@ static bool export_tensor(array_view *view, dl_tensor *t) {
 
 // CuPy divides a byte stride as an unsigned number, which spoils a negative one's top bits. No
 // other library's strides are ever this large.
-static void mend_strides(dl_tensor *t) {
-    int64_t size = MAX(t->bits / 8, 1);
-    for (int axis = 0; t->strides && axis < t->rank; axis++)
-        if (t->strides[axis] > INT64_MAX / size)
-            t->strides[axis] = (int64_t)((uint64_t)t->strides[axis] * (uint64_t)size) / size;
+static int64_t mended_stride(int64_t stride, unsigned bits) {
+    int64_t size = MAX(bits / 8, 1);
+    return stride > INT64_MAX / size ? (int64_t)((uint64_t)stride * (uint64_t)size) / size : stride;
+}
+
+static bool copy_axes(const dl_tensor *t, array_view *view) {
+    if (t->rank < 0 || t->rank > MAX_GIVEN_RANK)
+        return PyErr_Format(PyExc_ValueError, "the array has %d axes, and the limit is %d", t->rank,
+                            MAX_GIVEN_RANK);
+    for (int axis = 0; axis < t->rank; axis++) {
+        view->shape[axis] = t->shape[axis];
+        if (t->strides)
+            view->strides[axis] =
+                view->capsule ? mended_stride(t->strides[axis], t->bits) : t->strides[axis];
+    }
+    return true;
+}
+
+// Field by field, as the axes are too large to clear on every call.
+static void start_view(array_view *view, PyObject *array, PyObject *kind) {
+    view->array = Py_NewRef(array);
+    view->capsule = NULL;
+    view->kind = kind;
+    view->read_only = false;
 }
 
 bool array_view_open(PyObject *array, array_view *view, jit_tensor *tensor) {
-    *view = (array_view){.array = Py_NewRef(array), .kind = array_kind(array)};
+    start_view(view, array, array_kind(array));
     dl_tensor t = {0};
-    if (!view->kind || !export_tensor(view, &t))
+    if (!view->kind || !export_tensor(view, &t) || !copy_axes(&t, view))
         return false;
-    if (view->capsule)
-        mend_strides(&t);
     *tensor = (jit_tensor){t.data ? (char *)t.data + t.byte_offset : NULL, dtype_of(&t), t.rank,
-                           t.shape, t.strides};
+                           view->shape, t.strides ? view->strides : NULL};
     if (!tensor->dtype)
         PyErr_Format(PyExc_TypeError, "the array's element type is not one of %s", type_names());
     else if (!device_of(&t, &view->device))
@@ -137,7 +154,8 @@ bool array_view_open_like(PyObject *array, const array_view *like, const jit_ten
     PyObject *ask = kind_get(like->kind, KIND_ADDRESS);
     if (!ask || !is_contiguous(like_tensor))
         return array_view_open(array, view, tensor);
-    *view = (array_view){.array = Py_NewRef(array), .kind = like->kind, .device = like->device};
+    start_view(view, array, like->kind);
+    view->device = like->device;
     *tensor = *like_tensor;
     PyObject *address = PyObject_CallFunctionObjArgs(ask, array, NULL);
     if (!address)

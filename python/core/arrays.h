@@ -4,6 +4,7 @@
 #include "module.h"
 
 #include "base/target.h"
+#include "jit/layout.h"
 
 // The fields of hipjit._arrays.Kind, which says how one library's arrays are handled.
 typedef enum {
@@ -24,12 +25,13 @@ typedef struct {
     int ordinal;
 } array_device;
 
-// A zeroed one is empty.
 typedef struct {
     PyObject *array, *capsule; // owned: they keep the tensor's memory alive
     PyObject *kind;
     array_device device;
     bool read_only;
+    // Copies: a borrowed tensor's own last only until Python next runs, on any thread.
+    int64_t shape[MAX_GIVEN_RANK], strides[MAX_GIVEN_RANK];
 } array_view;
 
 bool arrays_init(void);

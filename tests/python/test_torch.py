@@ -120,3 +120,21 @@ def test_a_prepared_kernel_can_be_captured():
 def test_devices_do_not_mix():
     with pytest.raises(ValueError, match="different devices"):
         hipjit.unary("x")(torch.ones(1), out=torch.ones(1, device="cuda"))
+
+
+def test_a_tensor_reshaped_during_the_call_is_read_as_it_was_given():
+    x, out = torch.arange(9.0).reshape(3, 3), torch.empty(3, 3)
+    expected = 2 * x
+
+    class Transposing:
+        def __float__(self):
+            x.t_()
+            return 2.0
+
+    hipjit.unary("alpha*x")(x, out=out, alpha=Transposing())
+    assert torch.equal(out, expected)
+
+
+def test_too_many_axes_are_refused():
+    with pytest.raises(ValueError, match="65 axes"):
+        hipjit.unary("x")(torch.zeros([1] * 65))
