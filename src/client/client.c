@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/settings.h"
+#include "client/descriptor.h"
 
 #include <errno.h>
 #include <string.h>
@@ -93,7 +94,7 @@ client_outcome client_connect(const client *c, int *connected) {
     struct sockaddr_un address;
     if (client_address(c, &address) != JIT_OK)
         return CLIENT_UNUSABLE;
-    *connected = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    *connected = descriptor_lift(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
     if (*connected < 0)
         return explain_no_connection(c);
     client_outcome outcome = !connect_in_time(*connected, &address) ? explain_no_connection(c)

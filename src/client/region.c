@@ -1,6 +1,7 @@
 #include "client/region.h"
 
 #include "base/files.h"
+#include "client/descriptor.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -8,7 +9,7 @@
 
 // With an address, the new file takes over that mapping and its contents.
 static jit_status map_new_file(region *r, char *address, size_t size) {
-    int file = memfd_create("hipjit memory", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    int file = descriptor_lift(memfd_create("hipjit memory", MFD_CLOEXEC | MFD_ALLOW_SEALING));
     bool ready = file >= 0 && ftruncate(file, (off_t)size) == 0 &&
                  (!address || file_write_all(file, (slice){address, size})) &&
                  fcntl(file, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0;

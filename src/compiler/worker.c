@@ -5,6 +5,7 @@
 #include "base/library.h"
 #include "base/settings.h"
 #include "build_config.h"
+#include "client/descriptor.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -103,18 +104,20 @@ static jit_status start_program(worker *w, const char *path) {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return fail(JIT_ERROR_SYSTEM, "cannot make a socket for hipjit-worker: %m");
-    w->output = memfd_create("hipjit-worker output", MFD_CLOEXEC);
+    w->socket = descriptor_lift(ends[0]);
+    w->output =
+        w->socket < 0 ? -1 : descriptor_lift(memfd_create("hipjit-worker output", MFD_CLOEXEC));
     int error = w->output < 0 ? errno : spawn(w, path, ends[1]);
     close(ends[1]);
     if (error) {
-        close(ends[0]);
+        if (w->socket >= 0)
+            close(w->socket);
         if (w->output >= 0)
             close(w->output);
         w->pid = 0;
         errno = error;
         return fail(JIT_ERROR_COMPILE, "cannot start %s: %m", path);
     }
-    w->socket = ends[0];
     w->owner = getpid();
     if (w->niceness)
         setpriority(PRIO_PGRP, (id_t)w->pid, getpriority(PRIO_PROCESS, 0) + w->niceness);

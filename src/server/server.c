@@ -201,6 +201,11 @@ static jit_status start_loop(server *s, const server_options *o) {
 }
 
 static void prepare_process(const server_options *o) {
+    // libuv aborts on closing one of these numbers, and a message would go to whatever had it.
+    for (int standard = STDIN_FILENO; standard <= STDERR_FILENO; standard++)
+        if (fcntl(standard, F_GETFD) < 0)
+            open("/dev/null", O_RDWR);
+    signal(SIGCHLD, SIG_DFL); // if it were ignored, a dead child's number could be reused unnoticed
     signal(SIGPIPE, SIG_IGN); // whoever reads the messages may go away
     // Left alone, glibc raises this after one large buffer, and then keeps such buffers for good.
     mallopt(M_MMAP_THRESHOLD, 128 * 1024);

@@ -334,3 +334,18 @@ Test(run, forked_children_stage_their_operands_apart) {
     assert_succeed(children, 2);
     assert_all_ran_there(daemon, 3);
 }
+
+Test(run, what_a_host_prints_to_a_closed_descriptor_does_not_reach_its_memory) {
+    process daemon = serve_remote();
+    int saved = dup(STDOUT_FILENO);
+    close(STDOUT_FILENO);
+    int32_t *data = shared_sequence();
+    add_one_in_place(data);
+    ssize_t printed = write(STDOUT_FILENO, "noise", 5);
+    dup2(saved, STDOUT_FILENO);
+    close(saved);
+    cr_assert(printed < 0);
+    assert_sequence(data, 1);
+    jit_context_destroy(remote);
+    daemon_stop(daemon);
+}

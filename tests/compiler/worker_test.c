@@ -215,3 +215,23 @@ Test(worker, a_hit_starts_no_worker) {
         jit_context_destroy(c);
     }
 }
+
+// A daemon closes these and opens them again, with dup2 onto whatever has the number by then.
+Test(worker, keeps_clear_of_standard_descriptors_that_the_host_has_closed) {
+    int saved[3];
+    for (int i = 0; i < 3; i++)
+        saved[i] = dup(i);
+    for (int i = 0; i < 3; i++)
+        close(i);
+    worker w = {0};
+    jit_status status = compile(&w, "cpu", "int k;", NULL);
+    pid_t first = w.pid;
+    for (int i = 0; i < 3; i++) {
+        dup2(saved[i], i);
+        close(saved[i]);
+    }
+    assert_ok(status);
+    assert_ok(compile(&w, "cpu", "int k;", NULL));
+    cr_assert(w.pid == first);
+    worker_stop(&w);
+}

@@ -33,6 +33,23 @@ Test(lifecycle, a_second_daemon_refuses_and_leaves_the_first_alone) {
     daemon_stop(daemon);
 }
 
+Test(lifecycle, serves_with_its_standard_descriptors_closed) {
+    process daemon = process_start((const char *const[]){
+        "sh", "-c", "exec \"$0\" serve <&- >&- 2>&-", build_path("hipjit"), NULL});
+    wait_until(HIPJIT("status").status == 0);
+    daemon_stop(daemon);
+}
+
+Test(lifecycle, learns_how_a_child_ended_though_started_with_sigchld_ignored) {
+    process daemon = process_start((const char *const[]){"env", "--ignore-signal=CHLD",
+                                                         "HIPJIT_WORKER=/bin/false",
+                                                         build_path("hipjit"), "serve", NULL});
+    wait_until(HIPJIT("status").status == 0);
+    wire_request request = fetch_request(adder(1));
+    assert_contains(raw_ask(&request).payload.data, "exited with status 1");
+    daemon_stop(daemon);
+}
+
 Test(lifecycle, a_stale_socket_is_recovered) {
     daemon_kill(SERVE(NULL));
     cr_assert(access(sandbox_path("socket"), F_OK) == 0);
