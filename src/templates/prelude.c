@@ -11,8 +11,8 @@ void prelude_write(text *out, backend_kind backend, slice declarations) {
         [BACKEND_CUDA] = {embedded_cuda, embedded_cuda_maths},
         [BACKEND_CPU] = {embedded_cpu, embedded_cpu_maths},
     };
-    static const template_scope reals[] = {{{{"T", "f32"}, {"f", "f"}}},
-                                           {{{"T", "f64"}, {"f", ""}}}};
+    static const template_scope reals[] = {{{{"T", "f32"}, {"U", "u32"}, {"f", "f"}}},
+                                           {{{"T", "f64"}, {"U", "u64"}, {"f", ""}}}};
     static const template_scope widths[] = {{{{"I", "i32"}, {"U", "u32"}, {"ll", ""}}},
                                             {{{"I", "i64"}, {"U", "u64"}, {"ll", "ll"}}}};
     static const template_scope scope = {{{"reals", .items = reals, .count = COUNT_OF(reals)},

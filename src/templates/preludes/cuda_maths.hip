@@ -35,6 +35,10 @@ DEVICE f32 quick_cos(f32 x) {
     return __cosf(x);
 }
 
+DEVICE f32 product_or_zero(f32 a, f32 b) {
+    return (a == 0) | (b == 0) ? 0 : a * b;
+}
+
 DEVICE f32 native_from_f16(f16 bits) {
     f32 value;
     asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));

@@ -43,10 +43,9 @@ DEVICE f32 quick_cos(f32 x) {
 }
 
 // Direct3D 9's product, in which zero times anything is zero. Clang has no builtin for it.
-#define NATIVE_PRODUCT_OR_ZERO
 extern "C" __attribute__((device, const))
 f32 legacy_product(f32, f32) asm("llvm.amdgcn.fmul.legacy");
-DEVICE f32 native_product_or_zero(f32 a, f32 b) {
+DEVICE f32 product_or_zero(f32 a, f32 b) {
     return legacy_product(a, b);
 }
 

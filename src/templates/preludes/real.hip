@@ -36,10 +36,3 @@ DEVICE $T rint_$T($T x) {
 }
 
 // @end
-DEVICE f32 product_or_zero(f32 a, f32 b) {
-#ifdef NATIVE_PRODUCT_OR_ZERO
-    return native_product_or_zero(a, b);
-#else
-    return (a == 0) | (b == 0) ? 0 : a * b;
-#endif
-}
