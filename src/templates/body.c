@@ -2,6 +2,7 @@
 
 #include "templates/template.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -56,15 +57,21 @@ static void write_scalar(text *out, const node *n) {
 }
 
 // C leaves a float that is out of the integer's range undefined; here it saturates, and NaN is 0.
-static void write_saturating(text *out, const char *value, const char *from, jit_dtype to) {
-    const char *name = types[to].name;
+// The float is held in range before it is converted, so that the compiler needs no branch.
+static void write_saturating(text *out, const char *value, jit_dtype from, jit_dtype to) {
+    bool single = from == JIT_F32;
     uint64_t most = type_max(to);
-    char high[40], low[48] = "0";
-    snprintf(high, sizeof high, "(%s)%" PRIu64 "ull", name, most);
-    if (types[to].kind == KIND_SIGNED)
-        snprintf(low, sizeof low, "(-%s - 1)", high);
-    text_format(out, "%s >= (%s)%s ? %s : %s > (%s)%s ? (%s)%s : %s != %s ? 0 : %s", value, from,
-                high, high, value, from, low, name, value, value, value, low);
+    double past = (double)most + 1; // a power of two
+    text_format(out, "(%s)held_%s(%s, ", types[to].name, types[from].name, value);
+    write_real(out, types[to].kind == KIND_SIGNED ? -past : 0, single);
+    text_add(out, ", ");
+    write_real(out, single ? nextafterf((float)past, 0) : nextafter(past, 0), single);
+    text_add(out, ")");
+    if (most >> (single ? FLT_MANT_DIG : DBL_MANT_DIG)) { // the last float falls short of it
+        text_format(out, " | (%s >= ", value);
+        write_real(out, past, single);
+        text_format(out, " ? %#" PRIx64 "ull : 0)", most);
+    }
 }
 
 static void write_conversion(text *out, const char *operand, jit_dtype from, jit_dtype to) {
@@ -79,7 +86,7 @@ static void write_conversion(text *out, const char *operand, jit_dtype from, jit
     if (to == JIT_BOOL) {
         text_format(out, "%s != 0", value);
     } else if (!type_is_float(to) && type_is_float(from)) {
-        write_saturating(out, value, types[from].name, to);
+        write_saturating(out, value, from, to);
     } else if (!type_is_float(to) || types[to].size >= 4) {
         text_add(out, value);
     } else if (from == JIT_F32 || (!type_is_float(from) && to != JIT_BF16)) {

@@ -35,4 +35,10 @@ DEVICE $T rint_$T($T x) {
     return BUILTIN(rint$f)(x);
 }
 
+DEVICE $T held_$T($T x, $T low, $T high) {
+    $T number = x == x ? x : 0;
+    $T raised = number > low ? number : low;
+    return raised < high ? raised : high;
+}
+
 // @end
