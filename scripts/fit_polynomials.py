@@ -92,6 +92,11 @@ def erf_excess(x: Real) -> Real:
     return (x / mp.erf(x)) ** 2 - x * x
 
 
+def erf_excess_scale(x: Real) -> Real:
+    """For an error in erf of 1e-6, and less in the tail, where 1 + erf(-x) would show it."""
+    return min(1e-6, 3e-8 + 1e-4 * mp.erfc(x)) * 2 / mp.ln2 * (1 + x * x / erf_excess(x))
+
+
 def erfinv_ratio(s: Real) -> Real:
     """y / s, where 1 - erf(y)^2 = exp(-s^2)."""
     return mp.findroot(lambda y: mp.log(mp.erfc(y) * (1 + mp.erf(y))) + s * s, (0.9 * s, s)) / s
@@ -141,7 +146,7 @@ FITS = [
         "sin",
         "(sin(r) - r) / r^3, where x = r^2",
         of_root(lambda r: (mp.sin(r) - r) / r**3),
-        single(0, 2.5, 1.5e-6),
+        single(0, 2.5, 5e-8),  # 1 - cos(x) shows any error
         lambda s: 1 / (s + 0.01),
     ),
     Fit(
@@ -155,8 +160,8 @@ FITS = [
         "erf_excess",
         "log2((r / erf(r))^2 - r^2), where x = r^2",
         of_root(lambda r: mp.log(erf_excess(r), 2)),
-        single(0, 16, 3e-6),  # the last coefficient must be negative: x is not clamped
-        of_root(lambda r: 2 / mp.ln2 * (1 + r * r / erf_excess(r))),
+        single(0, 16, 1),  # the last coefficient must be negative: x is not clamped
+        of_root(erf_excess_scale),
     ),
     Fit(
         "normal_centre",

@@ -186,7 +186,8 @@ static jit_dtype shared_type(const graph *g, op_id op, const op_signature *signa
     for (unsigned i = 0; i < signature->arity; i++)
         if (signature->parameters[i].kind == PARAMETER_VALUE && !args[i]->weak)
             type = type_common(type, args[i]->type);
-    *weak = !type && !ops[op].result && !ops[op].macro;
+    // A macro on floats or integers alone fixes its operands' kind before its text sees them.
+    *weak = !type && !ops[op].result && (!ops[op].macro || ops[op].domain == TAKES_NUMBERS);
     if (ops[op].domain == TAKES_REALS && !type_is_float(type))
         return g->real;
     for (unsigned i = 0; i < signature->arity; i++)

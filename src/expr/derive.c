@@ -76,8 +76,8 @@ static node *chain(graph *g, node *adjoint, node *slope) {
                      chain(g, adjoint, parts[2]));
     if (slope->op == OP_SPLIT)
         return chain(g, chain(g, adjoint, parts[0]), parts[1]);
-    if (slope->op == OP_POW_SLOPE)
-        return BUILD(g, OP_POW_SLOPE, chain(g, adjoint, parts[0]), parts[1], parts[2]);
+    if (ops[slope->op].takes_adjoint)
+        return BUILD(g, slope->op, chain(g, adjoint, parts[0]), parts[1], parts[2], parts[3]);
     if (slope->op == OP_DIV && is_ordinary_literal(parts[0]))
         return BUILD(g, OP_CHAIN_OVER, chain(g, adjoint, parts[0]), parts[1]);
     return BUILD(g, OP_CHAIN, adjoint, slope);

@@ -14,9 +14,10 @@ static bool *find_exact(workspace *w, const program *p, const node_order *order)
         exact[order->position[p->results[i]->id]] |= !is_narrow_float(p->outputs[i].dtype);
     for (size_t i = order->count; i-- > 0;) {
         const node *n = order->nodes[i];
-        bool passes = !exact[i] && ops[n->op].tolerant && type_is_float(n->type);
-        for (unsigned a = 0; a < n->arity; a++)
-            exact[order->position[n->args[a]->id]] |= !passes;
+        for (unsigned a = 0; a < n->arity; a++) {
+            bool tolerant = ops[n->op].tolerant || (a == 0 && ops[n->op].takes_adjoint);
+            exact[order->position[n->args[a]->id]] |= exact[i] || !tolerant || !type_is_float(n->type);
+        }
     }
     return exact;
 }
