@@ -16,7 +16,8 @@ static bool *find_exact(workspace *w, const program *p, const node_order *order)
         const node *n = order->nodes[i];
         for (unsigned a = 0; a < n->arity; a++) {
             bool tolerant = ops[n->op].tolerant || (a == 0 && ops[n->op].takes_adjoint);
-            exact[order->position[n->args[a]->id]] |= exact[i] || !tolerant || !type_is_float(n->type);
+            exact[order->position[n->args[a]->id]] |=
+                exact[i] || !tolerant || !type_is_float(n->type);
         }
     }
     return exact;

@@ -73,7 +73,8 @@ typedef struct {
     // A small relative error in an operand stays small, as in a product but not in floor or sin. So
     // where the result may take its narrow form, the operands may too.
     bool tolerant;
-    // A slope whose first operand is a plain factor, so that the adjoint can be multiplied in there.
+    // A slope whose first operand is a plain factor, so that the adjoint can be multiplied in
+    // there.
     bool takes_adjoint;
     double value; // of a constant
 } op_info;

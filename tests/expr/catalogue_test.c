@@ -90,13 +90,16 @@ Test(catalogue, activations_fit_in_the_time_that_memory_takes) {
 
 // A call into libm would keep the compiler from vectorising the loop.
 Test(catalogue, activations_call_nothing_on_the_cpu) {
-    const char *all = "exp(x) + exp2(x) + expm1(x) + log(x) + log1p(x) + tanh(x) + elu(x) + selu(x) + "
-                      "sigmoid(x) + softplus(x) + silu(x) + swish(x, alpha) + mish(x) + gelu(x) + gelu_tanh(x)";
+    const char *all =
+        "exp(x) + exp2(x) + expm1(x) + log(x) + log1p(x) + tanh(x) + elu(x) + selu(x) + "
+        "sigmoid(x) + softplus(x) + silu(x) + swish(x, alpha) + mish(x) + gelu(x) + gelu_tanh(x)";
     const char *declaration = "\nf32 ";
     assert_contains(HIPJIT("compile", "tan(x)", "--emit", "source").out, declaration);
     for (int i = 0; i < 4; i++) {
         const char *kernel = formatted("%s%s", i / 2 ? "backward " : "", all);
-        outcome source = HIPJIT("compile", kernel, "--dtype", i % 2 ? "f32" : "f16", "--emit", "source");
-        cr_assert(source.status == 0 && !strstr(source.out, declaration), "%s%s", source.err, source.out);
+        outcome source =
+            HIPJIT("compile", kernel, "--dtype", i % 2 ? "f32" : "f16", "--emit", "source");
+        cr_assert(source.status == 0 && !strstr(source.out, declaration), "%s%s", source.err,
+                  source.out);
     }
 }

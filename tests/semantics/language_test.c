@@ -16,10 +16,10 @@ Test(language, operators_bind_as_in_c) {
 }
 
 Test(language, literals_take_the_type_of_their_context) {
-    CHECK_CASES({"1/2*x", F32, {3}, {1.5}}, {"1/2*x", I32, {3}, {0}}, {"sqr(1/2)*x", F32, {3}, {0.75}},
-                {"x*0.1", F32, {9}, {9 * 0.1F}}, {"x*0.1", F64, {3}, {3 * 0.1}},
-                {"x*0.1f", F64, {3}, {3 * 0.1}}, {"(x > 0 ? 1 : 3)/2", F32, {1}, {0.5}},
-                {"x*(1 << 40)", F32, {1}, {0x1p40}},
+    CHECK_CASES({"1/2*x", F32, {3}, {1.5}}, {"1/2*x", I32, {3}, {0}},
+                {"sqr(1/2)*x", F32, {3}, {0.75}}, {"x*0.1", F32, {9}, {9 * 0.1F}},
+                {"x*0.1", F64, {3}, {3 * 0.1}}, {"x*0.1f", F64, {3}, {3 * 0.1}},
+                {"(x > 0 ? 1 : 3)/2", F32, {1}, {0.5}}, {"x*(1 << 40)", F32, {1}, {0x1p40}},
                 {"x + 9007199254740993", I64, {2}, {9007199254740995}},
                 {"x < 5000000000", I32, {2000000000}, {1}}, {"x*1.0", I32, {16777217}, {16777217}},
                 {"expf(x)", F64, {1}, {M_El}, 1}, {"x*M_SQRT1_2 + pi", F64, {0}, {M_PI}},
@@ -41,10 +41,11 @@ Test(language, narrow_floats_round_once) {
 
 // Short forms serve narrow outputs, but must not spoil the differences that people write.
 Test(language, narrow_differences_keep_their_digits) {
-    CHECK_CASES({"1 - cos(x)", F16, {0}, {0}, 2}, {"sqrt(1 - sqr(cos(x)))", F16, {0}, {0}},
-                {"0.5*x*(1 + erf(x*M_SQRT1_2))", F16, {-3.5}, {-8.14201777e-4}, 1},
-                {"0.5*x*(1 + tanh(0.7978845608*(x + 0.044715*x**3)))", F16, {-3}, {-3.63739208e-3}, 1},
-                {"floor(log2(x))", F16, {8}, {3}}, {"exp(x) - 1", F16, {0}, {0}});
+    CHECK_CASES(
+        {"1 - cos(x)", F16, {0}, {0}, 2}, {"sqrt(1 - sqr(cos(x)))", F16, {0}, {0}},
+        {"0.5*x*(1 + erf(x*M_SQRT1_2))", F16, {-3.5}, {-8.14201777e-4}, 1},
+        {"0.5*x*(1 + tanh(0.7978845608*(x + 0.044715*x**3)))", F16, {-3}, {-3.63739208e-3}, 1},
+        {"floor(log2(x))", F16, {8}, {3}}, {"exp(x) - 1", F16, {0}, {0}});
 }
 
 Test(language, types_mix) {
