@@ -275,7 +275,7 @@ def write_op(fit: Fit) -> None:
     print(f"\n// {fit.meaning}")
     print(f'OP(FIT_{fit.name.upper()}, "_fit_{fit.name}", "x", "",')
     for form in fit.forms:
-        lines = textwrap.wrap(f"_poly(x, {', '.join(fit_form(fit, form))})", 90)
+        lines = textwrap.wrap(f"_poly(x, {', '.join(fit_form(fit, form))})", 88)
         print(f"   .forms[{form.use}] = DEFINE( // from {form.low:.4g} to {form.high:.4g}")
         print("\n".join(f'       "{line}"' for line in lines), end="")
         print("))" if form is fit.forms[-1] else "),")

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-// The bounds of vendors are those that glibc's manual and CUDA's programming guide give.
+// The bounds of vendors are those that CUDA's programming guide gives.
 // clang-format off
 #define ROUNDED       .ulps = 0.5, .at_the_input = true
 #define ANY_ZERO      .ulps = 0.5, .at_the_input = true, .any_zero = true
