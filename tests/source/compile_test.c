@@ -3,6 +3,7 @@
 #include "jit/user_source.h"
 #include "support/sandbox.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -88,7 +89,7 @@ Test(compile, the_usual_headers_work_on_each_compiler) {
         if (fetch_for(others[i][0], SOURCE(.text = usual)) == JIT_OK)
             continue;
         assert_contains(jit_last_error(), "cannot load");
-        cr_log_warn("skipped: there is no compiler for %s", others[i][0]);
+        fprintf(stderr, "skipped: there is no compiler for %s\n", others[i][0]);
     }
 }
 

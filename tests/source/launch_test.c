@@ -3,7 +3,7 @@
 #include "support/process.h"
 #include "support/sandbox.h"
 
-#include <string.h>
+#include <stdio.h>
 
 TestSuite(launch, .init = sandbox_enter, .fini = sandbox_leave);
 
@@ -13,7 +13,7 @@ static target require_gpu(void) {
     assert_ok(target_parse(slice_of(jit_target(NULL)), &t));
     if (t.backend == BACKEND_CPU) {
         sandbox_leave();
-        cr_log_warn("skipped: %s needs a GPU", criterion_current_test->name);
+        fprintf(stderr, "skipped: %s needs a GPU\n", criterion_current_test->name);
         cr_skip_test();
     }
     return t;
