@@ -216,6 +216,12 @@ FITS = [
         of_ratio(lambda a: a * a * (mp.digamma(a) - mp.log(a - 0.5)), 2, 1),
         double(-0.5, 1, 4 * DOUBLE),
     ),
+    Fit(
+        "lgamma_dip",
+        "lgamma(x - 2.625)",
+        lambda x: mp.log(abs(mp.gamma(x - 2.625))),
+        double(-0.0625, 0.0625),
+    ),
     Fit("small_i0", "I0(r), where x = r^2", of_root(lambda r: mp.besseli(0, r)), double(0, 144)),
     Fit(
         "small_i1",
