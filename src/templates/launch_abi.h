@@ -24,8 +24,8 @@ enum { WALK_RANK = 8 };
 // for is said by each kernel.
 typedef struct {
     unsigned items, a_extent;
+    unsigned singly; // whether an item is one element
     unsigned char rank;
-    unsigned char singly;                             // whether an item is one element
     unsigned char run_axis, short_count, extra_count; // for the strided variant
 } walk_shape;
 

@@ -10,6 +10,11 @@
 #define EACH_LANE(lane, lanes) for (u32 lane = 0; lane < (lanes); lane++)
 #define DECLARE_SHARED(name) char *name = block_memory
 
+// GCC's partial redundancy pass turns some chains of selects into branches that it cannot
+// vectorise. Before GCC 12 this pragma resets other options, so the one that results depend on is
+// repeated.
+#pragma GCC optimize("no-tree-pre", "fp-contract=off")
+
 #define VECTOR(name, type, width)                                                                  \
     typedef struct {                                                                               \
         type at[width];                                                                            \
