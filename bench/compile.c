@@ -1,13 +1,10 @@
 // Compiling for gfx942, beside the same op written the usual way for hipRTC; and what a hit costs.
 #include "base/files.h"
 #include "base/lock.h"
-#include "compiler/rtc_symbols.h"
-#include "compiler/toolchain.h"
 #include "jit/fetch.h"
 #include "jit/kernel.h"
-#include "timing.h"
+#include "stock_hiprtc.h"
 
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <spawn.h>
@@ -31,34 +28,15 @@ static expression new_expression(void) {
 }
 
 static void compile_stock(const char *maths) {
-    typedef void *rtc_program;
-#define DECLARE(field, hip_name, cuda_name, parameters) static int(*field) parameters;
-    RTC_SYMBOLS(DECLARE)
-    if (!create) {
-        text compiler = {0};
-        toolchain_locate(&(settings){.named.hiprtc = environment_get("HIPJIT_HIPRTC")}, BACKEND_HIP,
-                         &compiler);
-        void *library = library_open(text_slice(&compiler), JIT_ERROR_COMPILE);
-        REQUIRE(library);
-#define BIND(field, hip_name, cuda_name, parameters)                                               \
-    REQUIRE(LIBRARY_BIND(library, #hip_name, field));
-        RTC_SYMBOLS(BIND)
-    }
-    text source = {0}, object = {0};
-    text_format(&source,
-                "extern \"C\" __global__ void op(__half *out, const __half *in, size_t n) {\n"
-                "    size_t i = (size_t)blockIdx.x * blockDim.x + threadIdx.x;\n"
-                "    if (i < n) { float x = __half2float(in[i]); out[i] = __float2half(%s); }\n"
-                "}\n",
-                maths);
-    rtc_program program = NULL;
-    size_t size = 0;
-    REQUIRE(create(&program, source.data, "op.hip", 0, NULL, NULL) == 0);
-    REQUIRE(compile(program, 1, (const char *[]){"--offload-arch=" ARCH}) == 0);
-    REQUIRE(code_size(program, &size) == 0 && code(program, text_extend(&object, size)) == 0);
-    destroy(&program);
+    static stock_hiprtc stock;
+    target t;
+    REQUIRE(target_parse(slice_of(ARCH), &t) == JIT_OK);
+    if (!stock.create)
+        stock = stock_load(&t);
+    text source = {0};
+    stock_write_usual(&source, maths);
+    stock_time(&stock, source.data);
     text_free(&source);
-    text_free(&object);
 }
 
 // From the text to the code object: parse, look up, and if need be emit, compile and store.
@@ -165,7 +143,6 @@ int main(int argc, char **argv) {
         snprintf(socket, sizeof socket, "%s/none", folder);
         setenv("HIPJIT_CACHE_DIR", folder, 1);
         setenv("HIPJIT_SOCKET", socket, 1);
-        setenv("AMD_COMGR_CACHE", "0", 1);
         if (argc == 1)
             time_compiles();
         fflush(stdout);

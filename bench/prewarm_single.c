@@ -42,12 +42,7 @@ int main(int argc, char **argv) {
     double log_sum = 0, count = 0;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         text source = {0};
-        text_format(&source,
-                    "extern \"C\" __global__ void k(__half *out, const __half *in, size_t n) {\n"
-                    "    size_t i = blockIdx.x*(size_t)blockDim.x + threadIdx.x;\n"
-                    "    if (i < n) { float x = __half2float(in[i]); out[i] = __float2half(%s); }\n"
-                    "}\n",
-                    cases[i].usual);
+        stock_write_usual(&source, cases[i].usual);
         double theirs[ROUNDS], ours[ROUNDS];
         for (int round = 0; round < ROUNDS; round++) {
             theirs[round] = stock_time(&stock, source.data);

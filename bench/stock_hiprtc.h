@@ -32,8 +32,18 @@ static inline double stock_time(const stock_hiprtc *stock, const char *source) {
     return clock_now() - start;
 }
 
-// The library that hipjit would use, already warm.
-static inline stock_hiprtc stock_open(const target *t) {
+// An f16 op of x, written the usual way.
+static inline void stock_write_usual(text *source, const char *maths) {
+    text_format(source,
+                "extern \"C\" __global__ void op(__half *out, const __half *in, size_t n) {\n"
+                "    size_t i = (size_t)blockIdx.x * blockDim.x + threadIdx.x;\n"
+                "    if (i < n) { float x = __half2float(in[i]); out[i] = __float2half(%s); }\n"
+                "}\n",
+                maths);
+}
+
+// The library that hipjit would use.
+static inline stock_hiprtc stock_load(const target *t) {
     setenv("AMD_COMGR_CACHE", "0", 1);
     jit_context *c = context_without_cache();
     text candidates = {0};
@@ -48,6 +58,12 @@ static inline stock_hiprtc stock_open(const target *t) {
     RTC_SYMBOLS(BIND)
 #undef BIND
     snprintf(stock.target_option, sizeof stock.target_option, "--offload-arch=%s", t->name);
+    return stock;
+}
+
+// The same, already warm.
+static inline stock_hiprtc stock_open(const target *t) {
+    stock_hiprtc stock = stock_load(t);
     stock_time(&stock, "extern \"C\" __global__ void k() {}");
     return stock;
 }

@@ -10,8 +10,8 @@ from typing import Any
 import torch
 
 import hipjit
-from cases import F8, F16, F32, F64, SILU, TYPE_NAMES, Case, Tensor, dense
-from libraries import PEERS, Runner, with_hipjit
+from gpu.cases import F8, F16, F32, F64, SILU, TYPE_NAMES, Case, Tensor, dense
+from gpu.libraries import PEERS, Runner, with_hipjit
 
 Operands = tuple[tuple[Tensor, ...], Tensor]
 

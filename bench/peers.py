@@ -9,12 +9,12 @@ import sys
 from pathlib import Path
 from typing import Any
 
-import report
+from common import BUILD
+from gpu import report
 
 
 def measure_cases(seed: int, with_peers: bool) -> dict[str, Any]:
-    import cases
-    import measure
+    from gpu import cases, measure
 
     groups = {"headline": cases.headline(), "sweep": cases.sweep(seed)}
     results: dict[str, Any] = {group: [] for group in groups}
@@ -26,14 +26,13 @@ def measure_cases(seed: int, with_peers: bool) -> dict[str, Any]:
 
 
 def measure_all(seed: int) -> dict[str, Any]:
-    import torch
-
     import measure
+    import torch
 
     results = measure_cases(seed, with_peers=True)
     torch.cuda.empty_cache()
     # A process has one setting for tables, so the other needs its own.
-    command = [sys.executable, str(Path(__file__).parent), "--alone", "--seed", str(seed)]
+    command = [sys.executable, __file__, "--alone", "--seed", str(seed)]
     plain = json.loads(
         subprocess.check_output(command, env=os.environ | {"HIPJIT_TABLES": "never"})
     )
@@ -49,12 +48,12 @@ def measure_all(seed: int) -> dict[str, Any]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python3 bench/peers", description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "--seed", type=int, default=random.randrange(10**6), help="draws the random shapes"
     )
     parser.add_argument(
-        "--out", type=Path, default=Path("build"), help="the folder for peers.json and peers.svg"
+        "--out", type=Path, default=BUILD, help="the folder for peers.json and peers.svg"
     )
     parser.add_argument(
         "--load", type=Path, help="report on a saved peers.json, and measure nothing"
@@ -70,6 +69,4 @@ def main() -> None:
     report.draw(results, options.out / "peers.svg")
 
 
-# The checkout's own build comes before an installed package.
-sys.path.insert(1, str(Path(__file__).resolve().parents[2] / "build" / "python"))
 main()

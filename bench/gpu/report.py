@@ -4,14 +4,11 @@ from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
 
+from common import table
+
 PEER_NAMES = ["eager", "Inductor", "jiterator", "CuPy"]
 WITHOUT = "without tables"
 Row = dict[str, Any]
-
-
-def _table(header: list[str], rows: list[list[str]]) -> str:
-    rule = ["---"] + ["--:"] * (len(header) - 1)
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in [header, rule, *rows]) + "\n"
 
 
 def _rate(row: Row, name: str) -> float:
@@ -40,9 +37,9 @@ def _headline(rows: list[Row]) -> str:
         for label, ours in [("hipjit", "hipjit"), (WITHOUT, WITHOUT), ("a plain copy", "copy")]
     ]
     return (
-        _table(["GB/s", *columns, "of copy", "of best peer"], cells)
+        table(["GB/s", *columns, "of copy", "of best peer"], cells)
         + "\n"
-        + _table(["Geometric mean, over", *PEER_NAMES], means)
+        + table(["Geometric mean, over", *PEER_NAMES], means)
     )
 
 
@@ -53,7 +50,7 @@ def _sweep(rows: list[Row]) -> str:
         times = [f"{row['seconds'][name] * 1e6:.1f}" for name in ("hipjit", WITHOUT, best)]
         lead = f"{_lead(row, 'hipjit', [best]):.2f}x"
         cells.append([row["name"], row["type"], *times[:-1], f"{times[-1]} {best}", lead])
-    return _table(["Microseconds", "type", "hipjit", WITHOUT, "best peer", "lead"], cells)
+    return table(["Microseconds", "type", "hipjit", WITHOUT, "best peer", "lead"], cells)
 
 
 def tables(results: dict[str, Any]) -> str:
@@ -64,8 +61,8 @@ def tables(results: dict[str, Any]) -> str:
             f"{results['machine']}; seed {results['seed']}\n",
             _headline(results["headline"]),
             _sweep(results["sweep"]),
-            _table(["First result of a new expression", "ms"], first),
-            _table(["A call on 4,096 elements", "us"], calls),
+            table(["First result of a new expression", "ms"], first),
+            table(["A call on 4,096 elements", "us"], calls),
         ]
     )
 

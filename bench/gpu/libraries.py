@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 import hipjit
-from cases import BF16, F8, F64, TYPE_NAMES, Case, Tensor
+from gpu.cases import BF16, F8, F64, TYPE_NAMES, Case, Tensor
 
 Runner = Callable[[tuple[Tensor, ...], Tensor], Any]
 
