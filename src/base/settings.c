@@ -73,7 +73,7 @@ jit_status settings_load(settings *s, const jit_options *options, arena *a) {
     *s = (settings){.may_compile = true, .use_tables = true, .cache_limit = 1 << 30};
     if (options)
         s->named = *options;
-#define LOAD(field, variable) TRY(load_string(&s->named.field, variable, a));
+#define LOAD(field, variable, meaning) TRY(load_string(&s->named.field, variable, a));
     SETTINGS(LOAD)
 #undef LOAD
     s->log = s->named.log && !is_one_of(s->named.log, "0, off, no, false");

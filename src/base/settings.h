@@ -4,21 +4,23 @@
 #include "base/arena.h"
 #include "base/error.h"
 
-// X(field of jit_options, variable)
+// X(field of jit_options, variable, meaning)
 #define SETTINGS(X)                                                                                \
-    X(device, "HIPJIT_DEVICE")                                                                     \
-    X(cache_dir, "HIPJIT_CACHE_DIR")                                                               \
-    X(cache_limit, "HIPJIT_CACHE_LIMIT")                                                           \
-    X(packs, "HIPJIT_PACKS")                                                                       \
-    X(socket, "HIPJIT_SOCKET")                                                                     \
-    X(compile, "HIPJIT_COMPILE")                                                                   \
-    X(record, "HIPJIT_RECORD")                                                                     \
-    X(hiprtc, "HIPJIT_HIPRTC")                                                                     \
-    X(nvrtc, "HIPJIT_NVRTC")                                                                       \
-    X(cc, "HIPJIT_CC")                                                                             \
-    X(worker, "HIPJIT_WORKER")                                                                     \
-    X(tables, "HIPJIT_TABLES")                                                                     \
-    X(log, "HIPJIT_LOG")
+    X(device, "HIPJIT_DEVICE",                                                                     \
+      "hip[:N], cuda[:N], cpu or daemon; by default the first kind that is present")               \
+    X(cache_dir, "HIPJIT_CACHE_DIR",                                                               \
+      "the folder that holds kernels.db; by default hipjit in the XDG cache folder")               \
+    X(cache_limit, "HIPJIT_CACHE_LIMIT", "the cache's size bound; by default 1 GiB")               \
+    X(packs, "HIPJIT_PACKS", "read-only packs, colon-separated")                                   \
+    X(socket, "HIPJIT_SOCKET", "the daemon's socket, used when it answers")                        \
+    X(compile, "HIPJIT_COMPILE", "never makes a miss an error")                                    \
+    X(record, "HIPJIT_RECORD", "a manifest to which each kernel asked for is added")               \
+    X(hiprtc, "HIPJIT_HIPRTC", "the library that provides hipRTC")                                 \
+    X(nvrtc, "HIPJIT_NVRTC", "the library that provides NVRTC")                                    \
+    X(cc, "HIPJIT_CC", "the C compiler for the CPU; by default cc")                                \
+    X(worker, "HIPJIT_WORKER", "the path of hipjit-worker")                                        \
+    X(tables, "HIPJIT_TABLES", "never turns the table variant off")                                \
+    X(log, "HIPJIT_LOG", "1 reports hits, misses and compiles on stderr")
 
 typedef struct {
     jit_options named; // an empty value counts as none

@@ -1,6 +1,6 @@
 // The hipjit command.
 #include "build_config.h"
-#include "cli/command.h"
+#include "cli/describe.h"
 #include "expr/suggest.h"
 
 #include <stdio.h>
@@ -10,26 +10,7 @@
 #define DECLARE(name) extern const command name##_command;
 COMMANDS(DECLARE)
 #define ADDRESS(name) &name##_command,
-static const command *const commands[] = {COMMANDS(ADDRESS)};
-
-static void print_overview(FILE *out) {
-    fputs("usage: hipjit COMMAND [OPTION]...\n\n"
-          "Turns one line of maths into a GPU kernel.\n\n",
-          out);
-    for (size_t i = 0; i < COUNT_OF(commands); i++)
-        fprintf(out, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
-    fputs("\n`hipjit COMMAND --help` lists a command's options; `hipjit --version` gives the "
-          "version.\n",
-          out);
-}
-
-static void print_help(const command *c) {
-    printf("usage: hipjit %s %s%s%s\n\n%s\n", c->name, c->operands, *c->operands ? " " : "",
-           c->options ? "[OPTION]..." : "", c->summary);
-    for (const command_option *option = c->options; option && option->name; option++)
-        printf("%s  %s %-*s  %s\n", option == c->options ? "\n" : "", option->name,
-               21 - (int)strlen(option->name), option->value ? option->value : "", option->help);
-}
+static const command *const commands[] = {COMMANDS(ADDRESS) NULL};
 
 static bool asks_for_help(const char *word) {
     return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
@@ -38,7 +19,7 @@ static bool asks_for_help(const char *word) {
 static jit_status invoke(const command *c, char **words, size_t count) {
     for (size_t i = 0; i < count && strcmp(words[i], "--") != 0; i++)
         if (asks_for_help(words[i])) {
-            print_help(c);
+            describe_command(c);
             return JIT_OK;
         }
     argument *items = calloc(count + 1, sizeof *items);
@@ -50,17 +31,26 @@ static jit_status invoke(const command *c, char **words, size_t count) {
     return status;
 }
 
-static jit_status dispatch(char **words, size_t count) {
-    if (asks_for_help(words[0]) || strcmp(words[0], "help") == 0) {
-        print_overview(stdout);
-        return JIT_OK;
-    }
-    if (strcmp(words[0], "--version") == 0) {
+// Answers a word that asks about the program itself, if this is one.
+static bool describe(const char *word) {
+    if (asks_for_help(word) || strcmp(word, "help") == 0)
+        describe_overview(commands, stdout);
+    else if (strcmp(word, "--version") == 0)
         printf("hipjit %s\n", jit_version());
+    else if (strcmp(word, "--man") == 0)
+        describe_as_man_page(commands);
+    else if (strcmp(word, "--completion") == 0)
+        describe_as_completion(commands);
+    else
+        return false;
+    return true;
+}
+
+static jit_status dispatch(char **words, size_t count) {
+    if (describe(words[0]))
         return JIT_OK;
-    }
     suggestion s = {.typed = slice_of(words[0])};
-    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+    for (size_t i = 0; commands[i]; i++) {
         if (strcmp(words[0], commands[i]->name) == 0)
             return invoke(commands[i], words + 1, count - 1);
         suggestion_consider(&s, slice_of(commands[i]->name));
@@ -73,7 +63,7 @@ static jit_status dispatch(char **words, size_t count) {
 
 int main(int argc, char **argv) {
     if (argc < 2) {
-        print_overview(stderr);
+        describe_overview(commands, stderr);
         return 2;
     }
     jit_status status = dispatch(argv + 1, (size_t)argc - 1);

@@ -40,6 +40,7 @@ void jit_context_destroy(jit_context *c) {
     remote_free(c);
     unload_all(c);
     kernels_free(c);
+    recorder_free(&c->supply.recorder);
     arena_free(&c->fixed);
     free(c);
 }

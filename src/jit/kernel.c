@@ -68,7 +68,6 @@ void kernels_free(jit_context *c) {
     for (jit_kernel *k = c->kernels; k; k = k->next)
         program_free(k->program);
     arena_free(&c->interned);
-    recorder_free(&c->supply.recorder);
 }
 
 static jit_kernel *request(jit_context *c, const char *spelling, jit_dtype dtype) {

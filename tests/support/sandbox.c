@@ -53,7 +53,7 @@ const char *source_path(const char *name) {
 
 void sandbox_enter(void) {
     cr_assert(mkdtemp(folder));
-#define CLEAR(field, variable)                                                                     \
+#define CLEAR(field, variable, meaning)                                                            \
     if (!strstr("device hiprtc nvrtc cc", #field))                                                 \
         unsetenv(variable);
     SETTINGS(CLEAR)
