@@ -1,5 +1,6 @@
 // Lengths and alignments, from none to past 2^32, against results worked out on the host.
 #include "base/target.h"
+#include "conformance/units.h"
 #include "conformance/views.h"
 #include "support/kernels.h"
 #include "support/sandbox.h"
@@ -32,11 +33,13 @@ static void check_offsets(jit_kernel *kernel, jit_dtype type, size_t count, size
     buffer_free(&out);
 }
 
-Test(extents, any_length_at_any_alignment) {
+static void check_lengths(bool in_vectors) {
     static const size_t counts[] = {0, 1, 7, 8, 9, 1025, 70001};
     for (jit_dtype type = JIT_U8; type <= JIT_U64; type++) {
         jit_kernel *kernel = jit_unary("x*77 + 5", type);
         assert_made(kernel);
+        if (in_vectors)
+            pretend_units(kernel, 0);
         for (size_t i = 0; i < COUNT_OF(counts); i++)
             for (size_t from = 0; from < 8; from++)
                 for (size_t to = 0; to<8; to += counts[i]> 100 ? 3 : 1)
@@ -44,10 +47,19 @@ Test(extents, any_length_at_any_alignment) {
     }
 }
 
+Test(extents, any_length_at_any_alignment) {
+    check_lengths(false);
+}
+
+Test(extents, any_length_at_any_alignment_in_vectors) {
+    check_lengths(true);
+}
+
 Test(extents, a_float_gives_the_same_bits_at_every_position) {
     enum { COUNT = 1025 };
     jit_kernel *kernel = jit_unary("x/(1+expf(-x)) * x + sin(x)", F32);
     assert_made(kernel);
+    pretend_units(kernel, 0);
     float values[COUNT], *memory = jit_alloc((COUNT + 8) * sizeof(float));
     for (size_t offset = 0; offset < 8; offset++) {
         for (size_t i = 0; i < COUNT; i++)

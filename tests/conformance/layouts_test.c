@@ -1,5 +1,6 @@
 // Random layouts, through every variant that can compute them. Each must leave the same bits as the
 // dense variant does on gathered copies, and touch no other byte.
+#include "conformance/units.h"
 #include "conformance/views.h"
 #include "jit/load.h"
 #include "jit/scalars.h"
@@ -134,14 +135,16 @@ static bool launch(const trial *t, variant_id variant) {
     return true;
 }
 
-static bool run_trial(jit_kernel *kernel, uint64_t seed, variant_id variant) {
+static bool run_trial(jit_kernel *kernel, uint64_t seed, variant_id variant, unsigned units) {
     trial t = {.kernel = kernel, .s = jit_signature_of(kernel), .seed = seed};
     t.count = t.s->input_count + t.s->output_count;
     choose_operands(&t);
+    unsigned own_units = pretend_units(kernel, units);
     bool launched = launch(&t, variant);
+    pretend_units(kernel, own_units);
     if (launched)
         predict(&t);
-    const char *what = formatted("seed %ju, %s", (uintmax_t)seed,
+    const char *what = formatted("seed %ju, %u units, %s", (uintmax_t)seed, units,
                                  variant < VARIANT_COUNT ? variant_names[variant] : "jit_launch");
     for (size_t i = 0; launched && i < t.count; i++)
         buffer_check(t.views[i].in, t.views[i].dtype, what);
@@ -157,9 +160,13 @@ static void check_kernel(const char *definition) {
     // A slow device takes fewer rounds, which may miss a variant.
     size_t rounds = size_cap(ROUNDS * 1000) / 1000 + 10;
     for (variant_id variant = 0; variant <= VARIANT_COUNT; variant++) {
+        // With one unit, tiles take a single pass, and a table's one block takes many.
+        const unsigned units[] = {p->device->units, 1, 0};
+        size_t plans = variant == VARIANT_TABLE ? 2 : 3; // a table needs a unit
         int launched = 0;
         for (uint64_t seed = 0; seed < rounds; seed++)
-            launched += run_trial(kernel, seed, variant);
+            for (size_t i = 0; i < plans; i++)
+                launched += run_trial(kernel, seed, variant, units[i]);
         bool possible = variant == VARIANT_TABLE
                             ? p->geometry[variant].table_entries != 0
                             : variant != VARIANT_TILE || p->program->input_count;

@@ -1,0 +1,15 @@
+// A job that is small for its GPU gets one element to a lane, so tests of modest size would never
+// reach the vector paths of a large one.
+#pragma once
+
+#include "jit/kernel.h"
+#include "jit/plan.h"
+
+// Plans later launches as if the kernel's device had this many compute units: with none, no job is
+// small. Returns the number it had.
+static inline unsigned pretend_units(const jit_kernel *kernel, unsigned units) {
+    const placement *p = kernel->placements;
+    unsigned before = p->device->units;
+    ((device *)p->device)->units = units;
+    return before;
+}
