@@ -7,6 +7,7 @@
 #include "support/sandbox.h"
 
 #include <dirent.h>
+#include <elf.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -233,5 +234,26 @@ Test(worker, keeps_clear_of_standard_descriptors_that_the_host_has_closed) {
     assert_ok(status);
     assert_ok(compile(&w, "cpu", "int k;", NULL));
     cr_assert(w.pid == first);
+    worker_stop(&w);
+}
+
+Test(worker, a_hint_whose_value_is_refused_is_dropped_alone) {
+    setenv("HIPJIT_NVRTC", build_path("tests/libnvrtc_double.so"), 1);
+    worker w = {0};
+    text options = {0};
+    assert_ok(compile(&w, "sm_90", empty_kernel, &options));
+    assert_contains(options.data, "--minimal");
+    text_free(&options);
+    worker_stop(&w);
+}
+
+Test(worker, code_objects_are_of_a_version_that_every_rocm_6_loads) {
+    require_recent_hiprtc();
+    enum { ABI_OF_VERSION_5 = 3 };
+    worker w = {0};
+    text code = {0};
+    assert_ok(compile(&w, "gfx942", empty_kernel, &code));
+    cr_assert_leq(code.data[EI_ABIVERSION], ABI_OF_VERSION_5);
+    text_free(&code);
     worker_stop(&w);
 }

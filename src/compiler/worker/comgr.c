@@ -42,3 +42,13 @@ jit_status check_amd_target(void *comgr, const target *t) {
     text_free(&known);
     return JIT_ERROR_COMPILE;
 }
+
+// From comgr 3 the default is version 6, which older runtimes refuse. Code often meets one: a pack
+// is built elsewhere, and PyTorch brings a runtime of its own.
+const char *amd_code_version_option(void *comgr) {
+    void (*get_version)(size_t *, size_t *);
+    size_t major = 0, minor = 0;
+    if (LIBRARY_BIND(comgr, "amd_comgr_get_version", get_version))
+        get_version(&major, &minor);
+    return major >= 3 ? "-mcode-object-version=5" : NULL;
+}

@@ -9,3 +9,5 @@ jit_status compile_with_cc(const compile_job *job, arena *a, compiled *result);
 // hipRTC ends its process when given a target that it does not know, so this asks comgr, the
 // library beneath it, first.
 jit_status check_amd_target(void *comgr, const target *t);
+// The option that keeps code objects to version 5, or NULL if this comgr makes none later.
+const char *amd_code_version_option(void *comgr);

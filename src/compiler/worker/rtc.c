@@ -23,6 +23,7 @@ typedef struct {
     text stamp;
     text refused; // the hints that it does not know, each followed by a space
     void *comgr;
+    const char *version_option;
 } rtc;
 
 static rtc compilers[BACKEND_CPU];
@@ -81,6 +82,7 @@ static jit_status load(rtc *c, const compile_job *job) {
     text_truncate(&c->stamp, 0);
     stamp_add(&c->stamp, library_path(library));
     dl_iterate_phdr(note_library, c);
+    c->version_option = c->comgr ? amd_code_version_option(c->comgr) : NULL;
     text_truncate(&c->loaded_for, 0);
     text_add(&c->loaded_for, job->compiler);
     return text_status(&c->stamp);
@@ -117,7 +119,7 @@ static void fetch(rtc_program program, rtc_result (*get_size)(rtc_program, size_
 // On a compile error, the log is left in `log`.
 static jit_status attempt(const rtc *c, const compile_job *job, arena *a, text *code, text *log) {
     const char **options =
-        arena_alloc(a, (job->option_count + job->hint_count + 1) * sizeof *options);
+        arena_alloc(a, (job->option_count + job->hint_count + 2) * sizeof *options);
     if (!options)
         return fail_memory();
     char architecture[80];
@@ -126,6 +128,8 @@ static jit_status attempt(const rtc *c, const compile_job *job, arena *a, text *
              job->target.name);
     int count = 0;
     options[count++] = architecture;
+    if (c->version_option)
+        options[count++] = c->version_option;
     for (size_t i = 0; i < job->option_count; i++)
         options[count++] = job->options[i];
     for (size_t i = 0; i < job->hint_count; i++)
@@ -147,10 +151,15 @@ static jit_status attempt(const rtc *c, const compile_job *job, arena *a, text *
     return JIT_OK;
 }
 
+// A compiler that knows an option, but not that value of it, names only the option.
+static bool mentions_option(const char *log, const char *option) {
+    return memmem(log, strlen(log), option, strcspn(option, "=")) != NULL;
+}
+
 static bool learn_refusals(rtc *c, const compile_job *job, const char *log) {
     size_t known = c->refused.size;
     for (size_t i = 0; i < job->hint_count; i++)
-        if (!is_refused(c, job->hints[i]) && strstr(log, job->hints[i]))
+        if (!is_refused(c, job->hints[i]) && mentions_option(log, job->hints[i]))
             text_format(&c->refused, "%s ", job->hints[i]);
     return c->refused.size > known;
 }

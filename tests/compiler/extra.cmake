@@ -1,0 +1,2 @@
+add_library(nvrtc_double MODULE compiler/double/nvrtc_double.c)
+add_dependencies(${test} nvrtc_double)
