@@ -249,7 +249,7 @@ program *program_parse(slice text, jit_dtype type, const text_origin *origin) {
         (void)fail_memory();
         return NULL;
     }
-    k->w.origin = origin ? *origin : (text_origin){"kernel", 1, 1};
+    k->w.origin = origin ? *origin : (text_origin){NULL, 1, 1};
     k->g.w = &k->w;
     if (try_parse(k, text, type))
         return k;

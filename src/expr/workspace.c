@@ -53,8 +53,8 @@ static void report_at_caret(const workspace *w, const char *cause) {
     for (const char *at = first; at < last; at++)
         shown[at - first] = (char)((unsigned char)*at < ' ' || *at == 0x7F ? ' ' : *at);
 
-    error_set(JIT_ERROR_KERNEL, "%s:%u:%u: %s\n  %s\n  %*s^", w->origin.name, number, column, cause,
-              shown, (int)characters_between(first, w->caret), "");
+    error_set(JIT_ERROR_KERNEL, "%s:%u:%u: %s\n  %s\n  %*s^", w->origin.name ?: "kernel", number,
+              column, cause, shown, (int)characters_between(first, w->caret), "");
 }
 
 void workspace_fail(workspace *w, const char *format, ...) {
@@ -65,6 +65,9 @@ void workspace_fail(workspace *w, const char *format, ...) {
     va_end(arguments);
     if (w->source)
         report_at_caret(w, cause);
+    else if (w->origin.name)
+        error_set(JIT_ERROR_KERNEL, "%s:%u:%u: %s", w->origin.name, w->origin.line,
+                  w->origin.column, cause);
     else
         error_set(JIT_ERROR_KERNEL, "%s", cause);
     longjmp(w->escape, 1);

@@ -14,8 +14,8 @@ typedef struct {
 
 typedef struct {
     arena memory;
-    jmp_buf escape; // set by each entry point of src/expr; the error is set before the jump
-    text_origin origin;
+    jmp_buf escape;     // set by each entry point of src/expr; the error is set before the jump
+    text_origin origin; // its name is NULL for text that stands alone
     const char *source; // the text that errors quote, if any
     const char *caret;  // the place in it that is being worked on
 } workspace;

@@ -73,16 +73,17 @@ Test(manifests, every_bad_line_is_reported_with_its_line_and_column) {
         {"source k file \"k.hip\"", "m:10:15: this manifest cannot name files"},
         {"source k \"\" optoin \"-O1\"", "m:11:13: expected 'option'"},
         {"source k \"\" option \"-I/usr\"", "m:12:8: the option '-I/usr'"},
+        {"i32 backward x", "m:13:5: a gradient needs a float input"},
     };
     const char *contents = "";
     for (size_t i = 0; i < COUNT_OF(lines); i++)
         contents = formatted("%s%s\r\n", contents, lines[i][0]);
     manifest m = {0};
     assert_fails(manifest_parse(&m, slice_of(formatted("%sf16 x", contents)), "m"),
-                 JIT_ERROR_KERNEL, "m has 12 bad lines");
+                 JIT_ERROR_KERNEL, "m has 13 bad lines");
     for (size_t i = 0; i < COUNT_OF(lines); i++)
         assert_contains(jit_last_error(), lines[i][1]);
-    cr_assert(m.count == 1 && m.kernels[0].line == 13);
+    cr_assert(m.count == 1 && m.kernels[0].line == 14);
     manifest_free(&m);
 }
 

@@ -1,4 +1,5 @@
-// The bytes as a manifest. Each kernel in it, recorded as HIPJIT_RECORD would, reads back the same.
+// The bytes as a manifest. Each bad line is reported with its place, and each kernel, recorded as
+// HIPJIT_RECORD would, reads back the same.
 #include "fuzz.h"
 
 #include "jit/manifest.h"
@@ -13,6 +14,12 @@ static jit_status read_file(const char *manifest_name, const char *path, text *c
         return fail(JIT_ERROR_SYSTEM, "%s names no file", manifest_name);
     text_add(contents, path);
     return text_status(contents);
+}
+
+static void check_problem(const char *problem, void *user) {
+    (void)user;
+    unsigned line = 0, column = 0;
+    require(sscanf(problem, "fuzz:%u:%u: ", &line, &column) == 2 && line && column);
 }
 
 static slice meaning(const manifest_kernel *k) {
@@ -42,7 +49,7 @@ static void check_recorded(const manifest_kernel *k) {
 }
 
 int LLVMFuzzerTestOneInput(const char *data, size_t size) {
-    manifest m = {.read_file = read_file};
+    manifest m = {.report = check_problem, .read_file = read_file};
     jit_status status = manifest_parse(&m, (slice){data, size}, "fuzz");
     require(status == JIT_OK || status == JIT_ERROR_KERNEL);
     for (size_t i = 0; i < m.count; i++)
