@@ -65,9 +65,13 @@ class Tensor(ctypes.Structure):
 class Call(ctypes.Structure):
     _fields_ = [
         ("version", c_uint),
-        *[("inputs", POINTER(Tensor)), ("input_count", c_size_t)],
-        *[("outputs", POINTER(Tensor)), ("output_count", c_size_t)],
-        *[("scalars", c_void_p), ("scalar_count", c_size_t), ("stream", c_void_p)],
+        ("inputs", POINTER(Tensor)),
+        ("input_count", c_size_t),
+        ("outputs", POINTER(Tensor)),
+        ("output_count", c_size_t),
+        ("scalars", c_void_p),
+        ("scalar_count", c_size_t),
+        ("stream", c_void_p),
     ]
 
 
@@ -136,7 +140,7 @@ def measure(
         size = int(np.prod(shape)) * np.dtype(dtype).itemsize
         allocations.append(c_void_p(library.jit_alloc_in(contexts[1], c_size_t(size))))
         array = np.frombuffer(
-            (ctypes.c_char * size).from_address(allocations[-1].value or 0), dtype
+            memoryview((ctypes.c_char * size).from_address(allocations[-1].value or 0)), dtype
         )
         array[:] = np.resize(np.random.default_rng(1).normal(0, 3, 100003), array.size)
         return array.reshape(shape)

@@ -26,8 +26,9 @@ def measure_cases(seed: int, with_peers: bool) -> dict[str, Any]:
 
 
 def measure_all(seed: int) -> dict[str, Any]:
-    import measure
     import torch
+
+    from gpu import measure
 
     results = measure_cases(seed, with_peers=True)
     torch.cuda.empty_cache()

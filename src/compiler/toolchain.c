@@ -64,9 +64,12 @@ void toolchain_locate(const settings *s, backend_kind backend, text *compiler) {
 
 void toolchain_set_options(compile_job *job) {
     // Contraction is off everywhere, so that an input gives the same bits in every variant.
-    // The last of HIP's is dropped when the source calls the device library.
-    static const char *const hip[] = {"-O3", "-ffp-contract=off", "-fno-strict-aliasing",
-                                      "-w",  "-nogpuinc",         "-nogpulib"};
+    // The templates say what to unroll and inline, so for HIP a higher level, or strength
+    // reduction, costs half as much time again and saves no instruction. The last of HIP's is
+    // dropped when the source calls the device library.
+    static const char *const hip[] = {"-O1",          "-fslp-vectorize",   "-mllvm",
+                                      "-disable-lsr", "-ffp-contract=off", "-fno-strict-aliasing",
+                                      "-w",           "-nogpuinc",         "-nogpulib"};
     static const char *const cuda[] = {"--fmad=false", "-w"};
     static const char *const cpu[] = {
         "-O2",

@@ -13,7 +13,6 @@ enum {
     TABLE_COPY_COST = 16,       // instructions' worth of time to bring one entry into shared memory
     FEWEST_FOR_TABLE = 1 << 19, // below this, the wait for even a small table shows
     SMALL_JOB = 2048,           // elements for each unit: as many lanes as it runs at once
-    SMALL_TRANSPOSE = 256,      // fewer, since each lane then reads its own cache line
     SHORTEST_TILE_SIDE = 8,
     // In vectors. Rows that are not whole vectors waste lanes at each end, and where a wide access
     // must be aligned, most of them are read an element at a time anyway.
@@ -79,10 +78,11 @@ variant_id plan_variant(const placement *p, const layout *l) {
 
 // Whether the job ends sooner with one element to a lane: see kernels/walk.hip.
 static bool is_small(const placement *p, variant_id variant, const layout *l) {
+    if (variant == VARIANT_TILE || variant == VARIANT_TABLE)
+        return false;
     if (p->device->target.backend == BACKEND_CPU)
         return l->count < p->geometry[variant].width;
-    return l->count <=
-           (int64_t)p->device->units * (variant == VARIANT_TILE ? SMALL_TRANSPOSE : SMALL_JOB);
+    return l->count <= (int64_t)p->device->units * SMALL_JOB;
 }
 
 // Returns the number of blocks.
@@ -92,8 +92,7 @@ static unsigned plan_dense(const placement *p, variant_id variant, const layout 
     unsigned count = (unsigned)l->count, output = l->first_output;
     unsigned to_aligned = (unsigned)(-(uintptr_t)l->data[output] >> __builtin_ctz(l->size[output]));
     shape->head = MIN(to_aligned & (g->width - 1), count);
-    shape->vectors =
-        variant == VARIANT_DENSE && is_small(p, variant, l) ? 0 : (count - shape->head) / g->width;
+    shape->vectors = is_small(p, variant, l) ? 0 : (count - shape->head) / g->width;
     shape->edges = count - shape->vectors * g->width;
     shape->table = p->table;
     if (variant == VARIANT_DENSE)

@@ -177,8 +177,7 @@ void walk_plan(variant_id variant, const geometry *g, const device *d, const lay
         plan_strided(&w, d->target.backend == BACKEND_CPU);
     if (w.shape.rank < 2)
         add_axis(&w, 0, 1, 0);
-    launch->grid[0] =
-        variant == VARIANT_TILE && !singly ? w.shape.items : howmany(w.shape.items, g->lanes);
+    launch->grid[0] = variant == VARIANT_TILE ? w.shape.items : howmany(w.shape.items, g->lanes);
     arguments->shape = w.shape;
     memcpy(tile, &w.tile, sizeof w.tile);
 }

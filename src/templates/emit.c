@@ -106,6 +106,7 @@ static jit_status write_kernel(module *m, const program *p, variant_id variant) 
         {"inputs", .items = operands, .count = p->input_count},
         {"outputs", .items = operands + p->input_count, .count = p->output_count},
         {"laterOutputs", .items = operands + p->input_count + 1, .count = p->output_count - 1},
+        {"inputCount", formatted(m, "%zu", p->input_count)},
         {"operandCount", formatted(m, "%zu", count)},
         {"scalarSlots", formatted(m, "%zu", MAX(p->scalar_count, 1))},
         {"width", formatted(m, "%u", g.width)},

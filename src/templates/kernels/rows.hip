@@ -17,8 +17,9 @@ KERNEL($lanes) void $entry(PARAMETERS($k_walk)) {
 
         $k_vectors v;
         // @each inputs
-        v.$name = load_run_$vector((char *)p->$name + (row.$name + first * walk->a_step[$index]),
-                                   walk->a_step[$index], count);
+        char *from_$name = (char *)p->$name + (row.$name + first * walk->a_step[$index]);
+        v.$name = walk->a_step[$index] ? load_run_$vector(from_$name, sizeof($type), count)
+                                       : read_$vector(($type *)from_$name, 0);
         // @end
         $k_compute(&v, p->scalars);
         // @each outputs

@@ -32,31 +32,41 @@ DEVICE char *$k_address(const $k_walk *walk, u32 operand, void *base, i32 tile, 
 }
 
 // @each inputs
-// Copies the input's tile to shared memory. All of a lane's loads are made before it waits for one.
-DEVICE void $k_stage_$name(const $k_walk *walk, const $k_place *tile, u32 lane, $type *staged,
-                           int wide) {
+// Copies the input's tile to shared memory, with all of a lane's loads made before it waits for
+// one.
+DEVICE void $k_stage_wide_$name(const $k_walk *walk, const $k_place *tile, u32 lane,
+                                $type *staged) {
     $k_run runs[$passes];
-    $vector whole[$passes];
-    $type parts[$passes][$width];
+    $vector v[$passes];
     UNROLLED
     for (int pass = 0; pass < $passes; pass++) {
-        $k_run run = runs[pass] = $k_run_of(walk, tile, lane, pass, 1, wide);
-        char *from = $k_address(walk, $index, walk->p.$name, tile->$name, run);
-        if (wide && run.count > 0)
-            whole[pass] = load_aligned_$vector(from);
-        UNROLLED
-        for (int i = 0; i < $width; i++)
-            if (!wide && run.count > 0)
-                parts[pass][i] = *in_run_$vector(from, walk->a_step[$index], run.count, i);
+        $k_run run = runs[pass] = $k_run_of(walk, tile, lane, pass, 1, 1);
+        if (run.count > 0)
+            v[pass] =
+                load_aligned_$vector($k_address(walk, $index, walk->p.$name, tile->$name, run));
     }
     UNROLLED
-    for (int pass = 0; pass < $passes; pass++) {
-        if (wide && runs[pass].count > 0)
-            store_aligned_$vector(staged + runs[pass].staged, whole[pass]);
+    for (int pass = 0; pass < $passes; pass++)
+        if (runs[pass].count > 0)
+            store_aligned_$vector(staged + runs[pass].staged, v[pass]);
+}
+
+// The same, for lines that are not aligned.
+DEVICE void $k_stage_narrow_$name(const $k_walk *walk, const $k_place *tile, u32 lane,
+                                  $type *staged) {
+    ROLLED
+    for (u32 pass = 0; pass < $passes; pass++) {
+        $k_run run = $k_run_of(walk, tile, lane, pass, 1, 0);
+        if (run.count <= 0)
+            break;
+        char *from = $k_address(walk, $index, walk->p.$name, tile->$name, run);
+        $type parts[$width];
         UNROLLED
         for (int i = 0; i < $width; i++)
-            if (!wide && runs[pass].count > 0)
-                staged[runs[pass].staged + i * $width] = parts[pass][i];
+            parts[i] = *in_run_$vector(from, walk->a_step[$index], run.count, i);
+        UNROLLED
+        for (int i = 0; i < $width; i++)
+            staged[run.staged + i * $width] = parts[i];
     }
 }
 
@@ -66,21 +76,15 @@ DEVICE void $k_stage_$name(const $k_walk *walk, const $k_place *tile, u32 lane, 
 KERNEL($lanes) void $entry(PARAMETERS($k_walk)) {
     DECLARE_SHARED(shared);
     const $k_walk *walk = ARGUMENTS;
-    if (walk->shape.singly) {
-        EACH_LANE (lane, $lanes) {
-            const $k_place at = $k_locate(walk, BLOCK_INDEX * $lanes + lane);
-            $k_ran_singly(walk, BLOCK_INDEX * $lanes + lane, &at);
-        }
-        return;
-    }
     const $k_place tile = $k_locate(walk, BLOCK_INDEX);
     // @each inputs
     $type *staged_$name = ($type *)(shared + walk->staged_at[$index]);
+    const int is_staged_$name = $inputCount == 1 || walk->staged_at[$index] >= 0;
     EACH_LANE (lane, $lanes) {
-        if (walk->staged_at[$index] >= 0 && walk->tile.in.wide)
-            $k_stage_$name(walk, &tile, lane, staged_$name, 1);
-        else if (walk->staged_at[$index] >= 0)
-            $k_stage_$name(walk, &tile, lane, staged_$name, 0);
+        if (is_staged_$name && walk->tile.in.wide)
+            $k_stage_wide_$name(walk, &tile, lane, staged_$name);
+        else if (is_staged_$name)
+            $k_stage_narrow_$name(walk, &tile, lane, staged_$name);
     }
     // @end
     barrier();
@@ -93,7 +97,7 @@ KERNEL($lanes) void $entry(PARAMETERS($k_walk)) {
                 break;
             $k_vectors v;
             // @each inputs
-            if (walk->staged_at[$index] < 0)
+            if (!is_staged_$name)
                 v.$name =
                     load_run_$vector($k_address(walk, $index, walk->p.$name, tile.$name, run),
                                      wide ? walk->a_step[$index] : walk->b_step[$index], run.count);

@@ -60,8 +60,6 @@ DEVICE void scatter_$vector(void *to, i32 step, i32 count, $vector v) {
 DEVICE $vector load_run_$vector(void *from, i32 step, i32 count) {
     if (step == sizeof($type) && count == $width)
         return load_$vector(from);
-    if (step == 0)
-        return read_$vector((const $type *)from, 0);
     return gather_$vector(from, step, count);
 }
 
