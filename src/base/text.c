@@ -8,6 +8,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { HUGE_PAGES_FROM = 8 << 20 };
 
 char *text_extend(text *t, size_t size) {
     if (t->failed || size > SIZE_MAX / 4 - t->size) {
@@ -21,6 +25,11 @@ char *text_extend(text *t, size_t size) {
             t->failed = true;
             return NULL;
         }
+        // Faulting a large array in a small page at a time takes longer than reading it from a
+        // file.
+        size_t skew = (uintptr_t)data % (size_t)getpagesize();
+        if (capacity >= HUGE_PAGES_FROM)
+            madvise(data - skew, capacity + skew, MADV_HUGEPAGE);
         t->data = data;
         t->capacity = capacity;
     }

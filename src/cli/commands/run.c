@@ -12,13 +12,22 @@ typedef struct {
     run_operands operands;
     array outputs[JIT_MAX_TENSORS];
     jit_tensor tensors[JIT_MAX_TENSORS]; // on the device: the inputs, then the outputs
+    void *copies[JIT_MAX_TENSORS];       // their memory, unless the device uses the host's own
     int64_t strides[JIT_MAX_TENSORS][MAX_GIVEN_RANK];
 } run;
 
 static jit_status place(run *r, size_t operand, const array *a) {
+    device_visit visit = {0};
+    if (!r->context->remote) {
+        TRY(context_enter(r->context, &visit));
+        device_leave(&visit);
+    }
+    bool as_it_is = visit.device && visit.device->target.backend == BACKEND_CPU && a->count &&
+                    (uintptr_t)a->data % a->element_size == 0;
+    if (!as_it_is)
+        r->copies[operand] = jit_alloc_in(r->context, a->count * a->element_size);
     jit_tensor *t = &r->tensors[operand];
-    *t = (jit_tensor){jit_alloc_in(r->context, a->count * a->element_size), a->dtype, a->rank,
-                      a->shape, NULL};
+    *t = (jit_tensor){as_it_is ? a->data : r->copies[operand], a->dtype, a->rank, a->shape, NULL};
     if (a->first_index_fastest && a->count) {
         t->strides = r->strides[operand];
         for (int axis = 0; axis < a->rank; axis++)
@@ -32,7 +41,8 @@ static jit_status compute(run *r) {
     for (size_t i = 0; i < s->input_count; i++) {
         const array *a = &r->operands.inputs[i];
         TRY(place(r, i, a));
-        TRY(jit_copy_in(r->context, r->tensors[i].data, a->data, a->count * a->element_size));
+        if (r->copies[i])
+            TRY(jit_copy_in(r->context, r->copies[i], a->data, a->count * a->element_size));
     }
     for (size_t i = 0; i < s->output_count; i++) {
         r->outputs[i].dtype = s->outputs[i].dtype;
@@ -48,8 +58,9 @@ static jit_status compute(run *r) {
                                           .scalars = r->operands.scalars,
                                           .scalar_count = s->scalar_count}));
     for (size_t i = 0; i < s->output_count; i++)
-        TRY(jit_copy_in(r->context, r->outputs[i].data, results[i].data,
-                        r->outputs[i].count * r->outputs[i].element_size));
+        if (r->copies[s->input_count + i])
+            TRY(jit_copy_in(r->context, r->outputs[i].data, results[i].data,
+                            r->outputs[i].count * r->outputs[i].element_size));
     return JIT_OK;
 }
 
@@ -99,7 +110,7 @@ static jit_status run_and_free(const arguments *args) {
     if (status != JIT_OK)
         return status; // freeing on a failed device would replace the error
     for (size_t i = 0; i < JIT_MAX_TENSORS; i++) {
-        jit_free_in(r.context, r.tensors[i].data);
+        jit_free_in(r.context, r.copies[i]);
         array_free(&r.outputs[i]);
     }
     operands_free(&r.operands);
