@@ -10,7 +10,7 @@ static const int64_t max_launch_elements = (int64_t)1 << 30;
 
 // These come from timings on an H100.
 enum {
-    TABLE_COPY_COST = 16,       // instructions' worth of time to bring one entry into shared memory
+    TABLE_COPY_COST = 32,       // instructions' worth of time to bring one entry into shared memory
     FEWEST_FOR_TABLE = 1 << 19, // below this, the wait for even a small table shows
     SMALL_JOB = 2048,           // elements for each unit: as many lanes as it runs at once
     SHORTEST_TILE_SIDE = 8,

@@ -122,15 +122,18 @@ static tile_phase phase_for(unsigned line, unsigned width, bool aligned) {
 }
 
 // Returns the bytes of shared memory. An input that does not fit is read where it is.
-static unsigned plan_tile(walk *w, const geometry *g, unsigned units) {
+static unsigned plan_tile(walk *w, const geometry *g, const device *d) {
     const layout *l = w->l;
     tile_shape *t = &w->tile;
     unsigned across = walk_tile_axis(l), shared = 0;
     w->shape.a_extent = (unsigned)l->extent[0];
     t->b_extent = (unsigned)l->extent[across];
-    bool output_aligned = is_aligned(w, l->first_output, 0);
     // A job with less than a tile for each unit ends sooner as more tiles, each done in one pass.
-    bool small = l->count < (int64_t)units * g->lanes * g->width * g->passes;
+    bool small = l->count < (int64_t)d->units * g->lanes * g->width * g->passes;
+    // A CPU writes a vector anywhere, and far faster than it scatters one, which only a small job
+    // bears.
+    bool output_aligned =
+        is_aligned(w, l->first_output, 0) || (d->target.backend == BACKEND_CPU && !small);
     shape_tile(w, g, small ? 1 : g->passes, output_aligned);
     set_steps(w, w->a_step, 0, 1);
     set_steps(w, w->b_step, across, 1);
@@ -148,9 +151,9 @@ static unsigned plan_tile(walk *w, const geometry *g, unsigned units) {
 
     add_axis(w, 0, howmany(w->shape.a_extent, t->a_size), t->a_size);
     add_axis(w, across, howmany(t->b_extent, t->b_size), t->b_size);
-    for (unsigned d = 1; d < l->rank; d++)
-        if (d != across)
-            add_axis(w, d, l->extent[d], 1);
+    for (unsigned axis = 1; axis < l->rank; axis++)
+        if (axis != across)
+            add_axis(w, axis, l->extent[axis], 1);
     return shared;
 }
 
@@ -170,7 +173,7 @@ void walk_plan(variant_id variant, const geometry *g, const device *d, const lay
         for (unsigned axis = 0; axis < l->rank; axis++)
             add_axis(&w, axis, l->extent[axis], 1);
     else if (variant == VARIANT_TILE)
-        launch->shared_bytes = plan_tile(&w, g, d->units);
+        launch->shared_bytes = plan_tile(&w, g, d);
     else if (variant == VARIANT_ROWS)
         plan_rows(&w);
     else

@@ -1,6 +1,7 @@
 // Any strides. A lane finds its place once, then takes a run of elements along the run axis. The
 // runs are laid so that on a GPU neighbouring lanes touch neighbouring elements. The first
-// `a_extent` of them on that axis are longer than the rest.
+// `a_extent` of them on that axis are longer than the rest. On the CPU a run is itself neighbours,
+// and may be contiguous.
 KERNEL($lanes) void $entry(PARAMETERS($k_walk)) {
     const $k_walk *walk = ARGUMENTS;
     const $k_operands *p = &walk->p;
@@ -14,11 +15,17 @@ KERNEL($lanes) void $entry(PARAMETERS($k_walk)) {
 
         $k_vectors v;
         // @each inputs
-        v.$name = gather_$vector((char *)p->$name + at.$name, walk->a_step[$index], count);
+        char *from_$name = (char *)p->$name + at.$name;
+        v.$name = IS_CPU && count == $width
+                      ? load_run_$vector(from_$name, walk->a_step[$index], $width)
+                      : gather_$vector(from_$name, walk->a_step[$index], count);
         // @end
         $k_compute(&v, p->scalars);
         // @each outputs
-        scatter_$vector((char *)p->$name + at.$name, walk->a_step[$index], count, v.$name);
+        if (IS_CPU)
+            store_run_$vector((char *)p->$name + at.$name, walk->a_step[$index], count, v.$name);
+        else
+            scatter_$vector((char *)p->$name + at.$name, walk->a_step[$index], count, v.$name);
         // @end
     }
 }

@@ -1,5 +1,6 @@
 // One thread runs a whole block: each phase between barriers is a loop over the lanes. Loops over a
 // vector are left to the vectoriser.
+#define IS_CPU 1
 #define DEVICE static inline __attribute__((always_inline))
 #define UNROLLED
 #define ROLLED

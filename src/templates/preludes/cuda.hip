@@ -1,3 +1,4 @@
+#define IS_CPU 0
 #define DEVICE static __device__ __forceinline__
 #define UNROLLED _Pragma("unroll")
 #define ROLLED _Pragma("unroll 1")

@@ -1,3 +1,4 @@
+#define IS_CPU 0
 #define DEVICE static inline __attribute__((device, always_inline))
 #define UNROLLED _Pragma("unroll")
 #define ROLLED _Pragma("nounroll")
