@@ -91,10 +91,20 @@ def count(code: bytes) -> float:
 def main() -> None:
     hiprtc = open_hiprtc()
     rows = (
-        [f"`{name}`", f"{count(our_code(name)):.1f}", f"{count(usual_code(hiprtc, maths)):.1f}"]
+        [
+            f"`{name}`",
+            *(
+                f"{count(code):.1f}"
+                for code in (
+                    our_code(name),
+                    usual_code(hiprtc, maths),
+                    our_code(f"backward {name}"),
+                )
+            ),
+        ]
         for name, maths in USUAL.items()
     )
-    print(table(["gfx942, f16", "hipjit", "the usual way"], rows))
+    print(table(["gfx942, f16", "hipjit", "the usual way", "hipjit, backward"], rows))
 
 
 main()
