@@ -64,6 +64,15 @@ jit_status kernel_intern(jit_context *c, slice spelling, jit_dtype dtype, jit_ke
     return *kernel ? JIT_OK : fail_memory();
 }
 
+jit_status kernel_missing(void) {
+    static const char cause[] = "the kernel is NULL";
+    // A loop that ignores this error must not repeat it at ever greater length.
+    if (strncmp(jit_last_error(), cause, strlen(cause)) == 0)
+        return JIT_ERROR_ARGUMENT;
+    return fail(JIT_ERROR_ARGUMENT, "%s%s%s", cause,
+                jit_last_status() ? ", after this error: " : "", jit_last_error());
+}
+
 void kernels_free(jit_context *c) {
     for (jit_kernel *k = c->kernels; k; k = k->next)
         program_free(k->program);

@@ -23,6 +23,8 @@ struct jit_kernel {
 
 // Parses, records and interns, but loads nothing. The type is JIT_NO_DTYPE for a definition.
 jit_status kernel_intern(jit_context *c, slice text, jit_dtype dtype, jit_kernel **kernel);
+// The error for a call that was given NULL, most likely by one that failed just before.
+jit_status kernel_missing(void);
 void kernels_free(jit_context *c);
 
 static inline code_request kernel_request(const jit_kernel *k, variant_id variant,

@@ -50,7 +50,7 @@ static jit_status launch(jit_kernel *k, const layout *l, const jit_scalar *given
 jit_status jit_apply(jit_kernel *kernel, void *output, const void *input, size_t count,
                      void *stream) {
     if (!kernel)
-        return fail(JIT_ERROR_ARGUMENT, "the kernel is NULL");
+        return kernel_missing();
     layout l;
     TRY(layout_of_array(kernel->program, output, input, count, &l));
     TRY(scalars_pack(kernel->program, NULL, 0, NULL));
@@ -59,7 +59,7 @@ jit_status jit_apply(jit_kernel *kernel, void *output, const void *input, size_t
 
 jit_status jit_launch(jit_kernel *kernel, const jit_call *call) {
     if (!kernel || !call)
-        return fail(JIT_ERROR_ARGUMENT, "the %s is NULL", kernel ? "call" : "kernel");
+        return kernel ? fail(JIT_ERROR_ARGUMENT, "the call is NULL") : kernel_missing();
     if (call->version != 0)
         return fail(JIT_ERROR_ARGUMENT, "jit_call version %u is newer than this library",
                     call->version);

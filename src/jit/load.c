@@ -134,7 +134,7 @@ jit_status load_dense(jit_kernel *k) {
 
 jit_status jit_prepare(jit_kernel *kernel) {
     if (!kernel)
-        return fail(JIT_ERROR_ARGUMENT, "the kernel is NULL");
+        return kernel_missing();
     if (kernel->context->remote)
         return remote_prepare(kernel);
     return load_on_current_device(kernel, VARIANT_COUNT);

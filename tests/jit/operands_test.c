@@ -64,7 +64,8 @@ Test(operands, each_mistake_is_named) {
                  JIT_ERROR_ARGUMENT, "takes 1 input and 1 output, not 0 and 1");
     assert_fails(jit_launch(k, &(jit_call){.version = 9}), JIT_ERROR_ARGUMENT,
                  "newer than this library");
-    assert_fails(jit_apply(NULL, out, in, 1, NULL), JIT_ERROR_ARGUMENT, "NULL");
+    assert_fails(jit_apply(jit_unary("y", F32), out, in, 1, NULL), JIT_ERROR_ARGUMENT,
+                 "the kernel is NULL, after this error: kernel:1:1: unknown name 'y'");
     assert_fails(jit_apply(jit_backward(k), out, in, 1, NULL), JIT_ERROR_ARGUMENT,
                  "use jit_launch");
     assert_fails(jit_apply(jit_unary("x*beta", F32), out, in, 1, NULL), JIT_ERROR_ARGUMENT,

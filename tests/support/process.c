@@ -20,6 +20,7 @@ process process_start(const char *const *arguments) {
     p.pid = fork();
     if (p.pid == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
+        signal(SIGINT, SIG_DFL); // a shell has its background jobs ignore it
         dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
         dup2(open(p.out_path, O_WRONLY | O_CLOEXEC), STDOUT_FILENO);
         dup2(open(p.err_path, O_WRONLY | O_CLOEXEC), STDERR_FILENO);
