@@ -62,7 +62,10 @@ static void hide_scratch(const char *scratch) {
 }
 
 static jit_status compile_here(const compile_job *job, rtc_compile *compile, arena *a, text *code) {
-    static const char *const listing[] = {"-MD", "-MF", DEPENDENCIES};
+    // The front end's own options: the driver of LLVM 21 ignores -MD here.
+    static const char *const listing[] = {
+        "-Xclang", "-dependency-file", "-Xclang", DEPENDENCIES, "-Xclang",
+        "-MT",     "-Xclang",          "code",    "-Xclang",    "-sys-header-deps"};
     bool hip = job->target.backend == BACKEND_HIP;
     const char **options = arena_alloc(a, job->option_count * sizeof *options + sizeof listing);
     if (!options)

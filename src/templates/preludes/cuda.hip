@@ -3,7 +3,11 @@
 #define UNROLLED _Pragma("unroll")
 #define ROLLED _Pragma("unroll 1")
 #define KERNEL(lanes) extern "C" __global__ __launch_bounds__(lanes)
+#if __CUDA_ARCH__ >= 700
 #define PARAMETERS(type) const __grid_constant__ type arguments
+#else
+#define PARAMETERS(type) const type arguments
+#endif
 #define ARGUMENTS (&arguments)
 #define BLOCK_INDEX blockIdx.x
 #define EACH_LANE(lane, lanes) for (u32 lane = threadIdx.x, once = 1; once; once = 0)
