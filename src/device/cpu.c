@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -66,17 +67,19 @@ static bool is_capturing(const device *d, void *stream) {
     return false;
 }
 
-// The loader takes two libraries with one name for the same, and descriptor numbers repeat. So
-// each load spells the path differently, with a counter's bits as "./" and "/".
+// The loader takes two libraries with one name for the same, and descriptor numbers repeat. So each
+// load spells the path differently, with the bits of the file's inode number as "./" and "/". A
+// counter would not do: a process can hold two copies of this library.
 static jit_status load(const device *d, slice code, void **module) {
     (void)d;
-    static atomic_uint loads;
+    struct stat about = {0};
     int file = memfd_create("hipjit kernel", MFD_CLOEXEC);
     if (file < 0)
         return fail(JIT_ERROR_SYSTEM, "cannot make a file in memory: %m");
+    fstat(file, &about);
     text path = {0};
     text_add(&path, "/proc/self/fd/");
-    for (unsigned serial = ++loads; serial; serial >>= 1)
+    for (ino_t serial = about.st_ino; serial; serial >>= 1)
         text_add(&path, serial & 1 ? "./" : "/");
     text_format(&path, "%d", file);
 

@@ -157,3 +157,19 @@ print(hipjit.unary("x + 41")(numpy.ones(1))[0])
         [sys.executable, "-c", program], env=os.environ | settings, timeout=120
     )
     assert output == b"42.0\n"
+
+
+def test_a_second_copy_of_the_library_keeps_its_own_kernels(build):
+    program = """
+import ctypes, sys, numpy, hipjit
+x, y = numpy.float32([5]), numpy.float32([0])
+print(hipjit.unary("x + 1")(x)[0])
+other, F32, pointer = ctypes.CDLL(sys.argv[1]), 3, ctypes.c_void_p
+other.jit_unary.restype = pointer
+other.jit_apply.argtypes = [pointer, pointer, pointer, ctypes.c_size_t, pointer]
+other.jit_apply(other.jit_unary(b"x * 2", F32), y.ctypes.data, x.ctypes.data, 1, None)
+print(y[0])
+"""
+    settings = {"PYTHONPATH": os.pathsep.join(sys.path), "HIPJIT_DEVICE": "cpu"}
+    command = [sys.executable, "-c", program, build / "libhipjit.so"]
+    assert subprocess.check_output(command, env=os.environ | settings) == b"6.0\n10.0\n"
