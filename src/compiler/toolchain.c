@@ -91,7 +91,7 @@ void toolchain_set_options(compile_job *job) {
     // Skipping the built-in header saves most of a compile; a fixed ID makes the output repeatable.
     static const char *const hip_hints[] = {"--hiprtc-no-builtin-header", "-fuse-cuid=none"};
     // NVRTC would otherwise declare more, and start the driver to reach its own cache. The last
-    // saves a sixth of a compile, but is dropped for index arithmetic, which it makes longer.
+    // saves a sixth of a compile, but is dropped for index arithmetic and f64, which it slows.
     static const char *const cuda_hints[] = {"--minimal", "--no-cache", "--Ofast-compile=min"};
 
     switch (job->target.backend) {
@@ -105,7 +105,8 @@ void toolchain_set_options(compile_job *job) {
         job->options = cuda;
         job->option_count = COUNT_OF(cuda);
         job->hints = cuda_hints;
-        job->hint_count = COUNT_OF(cuda_hints) - (!job->source || strstr(job->source, "_locate("));
+        job->hint_count = COUNT_OF(cuda_hints) - (!job->source || strstr(job->source, "_locate(") ||
+                                                  strstr(job->source, "f64x"));
         break;
     default:
         job->options = cpu;

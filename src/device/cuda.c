@@ -48,12 +48,14 @@ static jit_status count(int *devices) {
 // A context goes by its ID: once it is destroyed or reset, its address may come back without its
 // modules. `d` is NULL if the thread has no live context.
 static jit_status current_device(const device **d) {
+    gpu_context context = NULL;
     unsigned long long id = 0;
     *d = NULL;
-    if (cuCtxGetId(NULL, &id) != 0 || (*d = gpu_known_device(&cuda_runtime, id)))
+    // Asking for the ID of no context would count as an error in the program's checking tools.
+    if (cuCtxGetCurrent(&context) != 0 || !context || cuCtxGetId(NULL, &id) != 0 ||
+        (*d = gpu_known_device(&cuda_runtime, id)))
         return JIT_OK;
-    device found = {.identity = id};
-    TRY(check(cuCtxGetCurrent(&found.cuda_context), "name the current context"));
+    device found = {.identity = id, .cuda_context = context};
     TRY(check(cuCtxGetDevice(&found.ordinal), "name the current device"));
     return gpu_add_device(&cuda_runtime, found, d);
 }
