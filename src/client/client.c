@@ -1,9 +1,9 @@
 #include "client/client.h"
 
 #include "base/clock.h"
+#include "base/descriptor.h"
 #include "base/files.h"
 #include "base/settings.h"
-#include "client/descriptor.h"
 
 #include <errno.h>
 #include <string.h>

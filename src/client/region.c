@@ -1,7 +1,7 @@
 #include "client/region.h"
 
+#include "base/descriptor.h"
 #include "base/files.h"
-#include "client/descriptor.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>

@@ -1,11 +1,11 @@
 #include "compiler/worker.h"
 
 #include "base/clock.h"
+#include "base/descriptor.h"
 #include "base/files.h"
 #include "base/library.h"
 #include "base/settings.h"
 #include "build_config.h"
-#include "client/descriptor.h"
 
 #include <errno.h>
 #include <fcntl.h>
