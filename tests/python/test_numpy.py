@@ -172,4 +172,6 @@ print(y[0])
 """
     settings = {"PYTHONPATH": os.pathsep.join(sys.path), "HIPJIT_DEVICE": "cpu"}
     command = [sys.executable, "-c", program, build / "libhipjit.so"]
-    assert subprocess.check_output(command, env=os.environ | settings) == b"6.0\n10.0\n"
+    # With both kernels cached, no worker takes a descriptor, so both load from the same number.
+    for _ in range(2):
+        assert subprocess.check_output(command, env=os.environ | settings) == b"6.0\n10.0\n"
