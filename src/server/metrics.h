@@ -27,7 +27,11 @@
     X(uptime_seconds, gauge, "time since the start")
 
 // X(name): how a request was served
-#define LATENCIES(X) X(memory) X(storage) X(compile) X(run)
+#define LATENCIES(X)                                                                               \
+    X(memory)                                                                                      \
+    X(storage)                                                                                     \
+    X(compile)                                                                                     \
+    X(run)
 
 // Bucket n counts times up to 2^n microseconds, and the last one all that are longer.
 enum { LATENCY_BUCKETS = 30 };
