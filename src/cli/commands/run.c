@@ -16,14 +16,19 @@ typedef struct {
     int64_t strides[JIT_MAX_TENSORS][MAX_GIVEN_RANK];
 } run;
 
-static jit_status place(run *r, size_t operand, const array *a) {
-    device_visit visit = {0};
-    if (!r->context->remote) {
-        TRY(context_enter(r->context, &visit));
-        device_leave(&visit);
-    }
-    bool as_it_is = visit.device && visit.device->target.backend == BACKEND_CPU && a->count &&
-                    (uintptr_t)a->data % a->element_size == 0;
+static jit_status uses_host_memory(jit_context *context, bool *on_host) {
+    *on_host = false;
+    if (context->remote)
+        return JIT_OK;
+    device_visit visit;
+    TRY(context_enter(context, &visit));
+    *on_host = visit.device->target.backend == BACKEND_CPU;
+    device_leave(&visit);
+    return JIT_OK;
+}
+
+static jit_status place(run *r, size_t operand, const array *a, bool on_host) {
+    bool as_it_is = on_host && a->count && (uintptr_t)a->data % a->element_size == 0;
     if (!as_it_is)
         r->copies[operand] = jit_alloc_in(r->context, a->count * a->element_size);
     jit_tensor *t = &r->tensors[operand];
@@ -38,9 +43,11 @@ static jit_status place(run *r, size_t operand, const array *a) {
 
 static jit_status compute(run *r) {
     const jit_signature *s = jit_signature_of(r->kernel);
+    bool on_host = false;
+    TRY(uses_host_memory(r->context, &on_host));
     for (size_t i = 0; i < s->input_count; i++) {
         const array *a = &r->operands.inputs[i];
-        TRY(place(r, i, a));
+        TRY(place(r, i, a, on_host));
         if (r->copies[i])
             TRY(jit_copy_in(r->context, r->copies[i], a->data, a->count * a->element_size));
     }
@@ -48,7 +55,7 @@ static jit_status compute(run *r) {
         r->outputs[i].dtype = s->outputs[i].dtype;
         TRY(operands_shape(&r->operands, &r->outputs[i]));
         TRY(array_allocate(&r->outputs[i]));
-        TRY(place(r, s->input_count + i, &r->outputs[i]));
+        TRY(place(r, s->input_count + i, &r->outputs[i], on_host));
     }
     const jit_tensor *results = r->tensors + s->input_count;
     TRY(jit_launch(r->kernel, &(jit_call){.inputs = r->tensors,
