@@ -11,13 +11,15 @@
 enum { ROUNDS = 15 };
 
 // Seconds, at the median. The source is left in `source`.
-static double time_front_end(const char *kernel, jit_dtype type, const target *t, text *source) {
+static double time_front_end(const char *kernel, jit_dtype type, const target *t, text *source,
+                             source_needs *needs) {
     double samples[ROUNDS];
     for (size_t i = 0; i < ROUNDS; i++) {
         text_truncate(source, 0);
         double start = clock_now();
         program *p = program_parse(slice_of(kernel), type, NULL);
-        REQUIRE(p && emit_module(&(kernel_variant){p, VARIANT_DENSE}, 1, t, source) == JIT_OK);
+        REQUIRE(p &&
+                emit_module(&(kernel_variant){p, VARIANT_DENSE}, 1, t, source, needs) == JIT_OK);
         program_free(p);
         samples[i] = clock_now() - start;
     }
@@ -25,8 +27,8 @@ static double time_front_end(const char *kernel, jit_dtype type, const target *t
 }
 
 // In a worker that is already running, which is the fastest that a compile gets.
-static double time_compile(worker *w, compile_job job) {
-    toolchain_set_options(&job);
+static double time_compile(worker *w, compile_job job, source_needs needs) {
+    toolchain_set_options(&job, needs);
     double samples[ROUNDS];
     for (size_t i = 0; i < ROUNDS; i++) {
         compiled result = {0};
@@ -54,9 +56,10 @@ static void compare_with_compiles(const target *t, const char *compiler) {
         t->name);
     for (size_t i = 0; i < 2 * COUNT_OF(kernels); i++) {
         jit_dtype type = i % 2 ? JIT_F32 : JIT_F16;
-        double front = time_front_end(kernels[i / 2], type, t, &source);
+        source_needs needs;
+        double front = time_front_end(kernels[i / 2], type, t, &source, &needs);
         double whole = time_compile(
-            &w, (compile_job){.target = *t, .compiler = compiler, .source = source.data});
+            &w, (compile_job){.target = *t, .compiler = compiler, .source = source.data}, needs);
         printf("| `%s` | %s | %.3f | %.1f | %.1f%% |\n", kernels[i / 2], jit_dtype_name(type),
                front * 1e3, whole * 1e3, 100 * front / whole);
     }
@@ -73,7 +76,7 @@ static void grow_a_chain(const target *t) {
         for (int i = 0; i < locals; i++)
             text_add(&kernel, "t = t*t + 0.25;");
         text_add(&kernel, "t");
-        double seconds = time_front_end(text_string(&kernel), JIT_F32, t, &source);
+        double seconds = time_front_end(text_string(&kernel), JIT_F32, t, &source, NULL);
         printf("| %d | %.2f | %.2f |\n", locals, seconds * 1e3, seconds * 1e6 / locals);
         text_free(&kernel);
         text_free(&source);

@@ -47,7 +47,7 @@ static double time_stock(const manifest *m, const target *t, size_t step, size_t
                 continue;
             text source = {0};
             REQUIRE(r->program &&
-                    !emit_module(&(kernel_variant){r->program, r->variant}, 1, t, &source));
+                    !emit_module(&(kernel_variant){r->program, r->variant}, 1, t, &source, NULL));
             seconds += stock_time(&stock, source.data);
             timed++;
             text_free(&source);

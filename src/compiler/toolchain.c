@@ -62,7 +62,7 @@ void toolchain_locate(const settings *s, backend_kind backend, text *compiler) {
     }
 }
 
-void toolchain_set_options(compile_job *job) {
+void toolchain_set_options(compile_job *job, source_needs needs) {
     // Contraction is off everywhere, so that an input gives the same bits in every variant.
     // The templates say what to unroll and inline, so for HIP a higher level, or strength
     // reduction, costs half as much time again and saves no instruction. The last of HIP's is
@@ -91,13 +91,13 @@ void toolchain_set_options(compile_job *job) {
     // Skipping the built-in header saves most of a compile; a fixed ID makes the output repeatable.
     static const char *const hip_hints[] = {"--hiprtc-no-builtin-header", "-fuse-cuid=none"};
     // NVRTC would otherwise declare more, and start the driver to reach its own cache. The last
-    // saves a sixth of a compile, but is dropped for index arithmetic and f64, which it slows.
+    // saves a sixth of a compile, but is dropped when the source needs the full optimizer.
     static const char *const cuda_hints[] = {"--minimal", "--no-cache", "--Ofast-compile=min"};
 
     switch (job->target.backend) {
     case BACKEND_HIP:
         job->options = hip;
-        job->option_count = COUNT_OF(hip) - (!job->source || strstr(job->source, "__ocml_"));
+        job->option_count = COUNT_OF(hip) - needs.device_library;
         job->hints = hip_hints;
         job->hint_count = COUNT_OF(hip_hints);
         break;
@@ -105,8 +105,7 @@ void toolchain_set_options(compile_job *job) {
         job->options = cuda;
         job->option_count = COUNT_OF(cuda);
         job->hints = cuda_hints;
-        job->hint_count = COUNT_OF(cuda_hints) - (!job->source || strstr(job->source, "_locate(") ||
-                                                  strstr(job->source, "f64x"));
+        job->hint_count = COUNT_OF(cuda_hints) - needs.full_optimizer;
         break;
     default:
         job->options = cpu;

@@ -3,6 +3,7 @@
 
 #include "base/library.h"
 #include "base/settings.h"
+#include "base/source_needs.h"
 #include "compiler/job.h"
 
 // How hipRTC and NVRTC are searched for. The CPU's entry has only a title and advice.
@@ -13,6 +14,6 @@ void toolchain_locate(const settings *s, backend_kind backend, text *compiler);
 // Appends everywhere that it looks, a line each.
 void toolchain_places(const settings *s, backend_kind backend, text *places);
 
-// Sets the options and hints of a job whose target is set and whose source is generated. With a
-// NULL source, it sets those that do not depend on the source.
-void toolchain_set_options(compile_job *job);
+// Sets the options and hints of a job whose target is set and whose source is generated. A need
+// only ever removes one.
+void toolchain_set_options(compile_job *job, source_needs needs);

@@ -103,10 +103,6 @@ static unsigned plan_dense(const placement *p, variant_id variant, const layout 
     return shape->blocks = cheap ? rounds : MIN(rounds, p->device->units);
 }
 
-static bool walks(variant_id variant) {
-    return variant != VARIANT_DENSE && variant != VARIANT_TABLE;
-}
-
 static jit_status launch_once(const placement *p, variant_id variant, const layout *l,
                               const uint64_t *scalars, void *stream) {
     // The pointers and scalars are filled in backwards from the shape, so that the three are
@@ -134,7 +130,7 @@ static jit_status launch_once(const placement *p, variant_id variant, const layo
                             .arguments = (void *[]){words},
                             .stream = stream,
                             .elements = (uint64_t)l->count};
-    if (walks(variant)) {
+    if (variant_walks(variant)) {
         walk_plan(variant, g, p->device, l, is_small(p, variant, l), &arguments.walk, &launch);
     } else {
         launch.grid[0] = plan_dense(p, variant, l, &arguments.dense);
@@ -145,7 +141,7 @@ static jit_status launch_once(const placement *p, variant_id variant, const layo
 
 // Whether one launch can do it all. If not, `axis` is the one to cut.
 static bool fits(variant_id variant, const layout *l, unsigned *axis) {
-    if (walks(variant) && !walk_fits(l, axis))
+    if (variant_walks(variant) && !walk_fits(l, axis))
         return false;
     for (unsigned d = 0; d < l->rank; d++)
         *axis = l->extent[d] > l->extent[*axis] ? d : *axis;

@@ -75,7 +75,7 @@ typedef struct {
 
 static void add_generator_recipe(const target *t, text *recipe) {
     compile_job job = {.target = *t};
-    toolchain_set_options(&job);
+    toolchain_set_options(&job, (source_needs){0});
     text_add(recipe, emit_generator_hash());
     for (size_t i = 0; i < job.option_count + job.hint_count; i++)
         text_format(recipe, " %s",
@@ -159,9 +159,10 @@ static jit_status describe_generated(const code_request *requests, size_t count,
         return fail_memory();
     for (size_t i = 0; i < count; i++)
         kernels[i] = (kernel_variant){requests[i].program, requests[i].variant};
-    TRY(emit_module(kernels, count, requests->target, source));
+    source_needs needs;
+    TRY(emit_module(kernels, count, requests->target, source, &needs));
     job->source = source->data;
-    toolchain_set_options(job);
+    toolchain_set_options(job, needs);
     return JIT_OK;
 }
 

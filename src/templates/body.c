@@ -145,6 +145,10 @@ static jit_dtype operand_type(const node *n) {
     return n->type;
 }
 
+bool body_calls_vendor(const node *n) {
+    return n->arity && n->op != OP_CONVERT && ops[n->op].forms[n->bits].kind == FORM_VENDOR;
+}
+
 static void write_statement(writer *w, const node *n) {
     for (unsigned i = 0; i < n->arity; i++) {
         text_truncate(&w->operands[i], 0);
@@ -155,7 +159,7 @@ static void write_statement(writer *w, const node *n) {
         write_scalar(w->out, n);
     else if (n->op == OP_CONVERT)
         write_conversion(w->out, text_string(&w->operands[0]), n->args[0]->type, n->type);
-    else if (ops[n->op].forms[n->bits].kind == FORM_VENDOR)
+    else if (body_calls_vendor(n))
         write_vendor_call(w, n, ops[n->op].forms[n->bits].text, operand_type(n));
     else
         write_code(w, ops[n->op].forms[n->bits].text, operand_type(n));

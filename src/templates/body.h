@@ -12,3 +12,6 @@ const char *source_type(jit_dtype type);
 // call are declared in `declarations`, unless they are there already.
 void body_write(text *out, text *declarations, const lowered *l, size_t output_count,
                 backend_kind backend);
+
+// Whether a lowered node is a call into the vendor's maths library.
+bool body_calls_vendor(const node *n);

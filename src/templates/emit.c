@@ -17,6 +17,7 @@ typedef struct {
     arena memory;
     map written; // the pieces that kernels share, by name and template
     text kernels, declarations;
+    source_needs needs;
 } module;
 
 static PRINTF_LIKE(2) const char *formatted(module *m, const char *format, ...) {
@@ -63,6 +64,14 @@ static void describe_operand(module *m, const program *p, size_t index, unsigned
         write_template(m, embedded_vector, scope);
 }
 
+static void note_needs(const lowered *l, source_needs *needs) {
+    for (size_t i = 0; i < l->order.count; i++) {
+        const node *n = l->order.nodes[i];
+        needs->device_library |= body_calls_vendor(n);
+        needs->full_optimizer |= n->type == JIT_F64;
+    }
+}
+
 // The scope's first binding, the body, is filled here.
 static jit_status write_maths(module *m, const program *p, template_scope *scope) {
     lowered l;
@@ -75,6 +84,7 @@ static jit_status write_maths(module *m, const program *p, template_scope *scope
         write_template(m, embedded_maths, scope);
         write_template(m, !cpu && l.cost > MOST_UNROLLED_COST ? embedded_rolled : embedded_unrolled,
                        scope);
+        note_needs(&l, &m->needs);
         status = text_status(&body);
     }
     lowered_free(&l);
@@ -119,15 +129,16 @@ static jit_status write_kernel(module *m, const program *p, variant_id variant) 
     }};
     if (is_first_use(m, prefix, embedded_maths))
         TRY(write_maths(m, p, &scope));
-    if (variant != VARIANT_DENSE && variant != VARIANT_TABLE &&
-        is_first_use(m, prefix, embedded_walk))
+    m->needs.full_optimizer |= variant_walks(variant);
+    if (variant_walks(variant) && is_first_use(m, prefix, embedded_walk))
         write_template(m, embedded_walk, &scope);
     if (is_first_use(m, entry, templates[variant]))
         write_template(m, templates[variant], &scope);
     return JIT_OK;
 }
 
-jit_status emit_module(const kernel_variant *kernels, size_t count, const target *t, text *source) {
+jit_status emit_module(const kernel_variant *kernels, size_t count, const target *t, text *source,
+                       source_needs *needs) {
     module m = {.target = t};
     text whole = {0};
     jit_status status = JIT_OK;
@@ -139,6 +150,8 @@ jit_status emit_module(const kernel_variant *kernels, size_t count, const target
         whole.failed |= m.kernels.failed || m.declarations.failed;
         status = whole.failed ? fail_memory() : template_prune(source, text_slice(&whole));
     }
+    if (needs)
+        *needs = m.needs;
     text_free(&whole);
     text_free(&m.kernels);
     text_free(&m.declarations);

@@ -26,6 +26,11 @@ typedef enum {
 extern const char *const variant_names[VARIANT_COUNT];
 jit_status variant_named(slice name, variant_id *variant);
 
+// Whether it finds its elements by kernels/walk.hip, and so takes any number of axes.
+static inline bool variant_walks(variant_id variant) {
+    return variant != VARIANT_DENSE && variant != VARIANT_TABLE;
+}
+
 // It follows from the operands' types and the target alone.
 typedef struct {
     unsigned width;         // elements in a vector

@@ -37,7 +37,7 @@ static void check_emitted(const program *p, size_t choice) {
     if (!variant_applies(p, &t, k.variant))
         k.variant = VARIANT_DENSE;
     text source = {0};
-    require(emit_module(&k, 1, &t, &source) == JIT_OK);
+    require(emit_module(&k, 1, &t, &source, NULL) == JIT_OK);
     require(strstr(text_string(&source), variant_entry(p, k.variant).name));
     text_free(&source);
 }

@@ -42,7 +42,7 @@ static const char *source_of(const char *definition, const char *arch, variant_i
     target t;
     text source = {0};
     assert_ok(target_parse(slice_of(arch), &t));
-    jit_status status = emit_module(&(kernel_variant){p, variant}, 1, &t, &source);
+    jit_status status = emit_module(&(kernel_variant){p, variant}, 1, &t, &source, NULL);
     program_free(p);
     const char *result = kept(&source);
     return status ? jit_last_error() : result;
@@ -68,4 +68,30 @@ Test(emit, a_table_must_fit_the_target) {
     assert_contains(source_of(half, "gfx950", VARIANT_TABLE), "hipjit_table_");
     assert_contains(source_of("f(x: f32) -> f16 { x }", "sm_90", VARIANT_TABLE),
                     "one 8- or 16-bit input");
+}
+
+Test(emit, says_what_the_source_needs_of_its_compiler) {
+    const struct {
+        const char *definition;
+        variant_id variant;
+        source_needs expected;
+    } cases[] = {
+        {"f(x: f16) -> f16 { silu(x) }", VARIANT_DENSE, {0}},
+        {"f(x: f32) -> f32 { atan(x) }", VARIANT_DENSE, {.device_library = true}},
+        {"f(x: f16) -> f16 { silu(x) }", VARIANT_ROWS, {.full_optimizer = true}},
+        {"f(x: f32) -> f32 { (f64)x*0.1 + 1 }", VARIANT_DENSE, {.full_optimizer = true}},
+    };
+    target t;
+    assert_ok(target_parse(slice_of("gfx942"), &t));
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        program *p = program_parse(slice_of(cases[i].definition), JIT_NO_DTYPE, NULL);
+        assert_made(p);
+        text source = {0};
+        source_needs needs;
+        assert_ok(emit_module(&(kernel_variant){p, cases[i].variant}, 1, &t, &source, &needs));
+        cr_expect_eq(needs.device_library, cases[i].expected.device_library, "case %zu", i);
+        cr_expect_eq(needs.full_optimizer, cases[i].expected.full_optimizer, "case %zu", i);
+        text_free(&source);
+        program_free(p);
+    }
 }

@@ -51,7 +51,7 @@ static jit_status compile(const arguments *args, compilation *c) {
     TRY(choose_target(c->context, arguments_get(args, "--arch"), &t));
 
     code_request request = kernel_request(k, variant, &t);
-    TRY(source ? emit_module(&(kernel_variant){k->program, variant}, 1, &t, &c->result)
+    TRY(source ? emit_module(&(kernel_variant){k->program, variant}, 1, &t, &c->result, NULL)
                : fetch(c, &request));
     slice result = text_slice(&c->result);
     if (path && strcmp(path, "-") != 0)

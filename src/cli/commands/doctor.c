@@ -43,12 +43,13 @@ static void report_places(slice places) {
 static jit_status try_compiler(jit_context *c, const target *t, compiled *result) {
     program *p = program_parse(slice_of("sin(x)"), JIT_F16, NULL);
     text source = {0}, compiler = {0};
-    jit_status status =
-        p ? emit_module(&(kernel_variant){p, VARIANT_DENSE}, 1, t, &source) : jit_last_status();
+    source_needs needs = {0};
+    jit_status status = p ? emit_module(&(kernel_variant){p, VARIANT_DENSE}, 1, t, &source, &needs)
+                          : jit_last_status();
     toolchain_locate(&c->settings, t->backend, &compiler);
     if (status == JIT_OK) {
         compile_job job = {.target = *t, .compiler = text_string(&compiler), .source = source.data};
-        toolchain_set_options(&job);
+        toolchain_set_options(&job, needs);
         status = worker_compile(&c->worker, &job, result);
     }
     text_free(&source);
