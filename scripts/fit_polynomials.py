@@ -184,6 +184,12 @@ FITS = [
         [Form("FOR_SINGLE", -0.125, 0.77, 2 * SINGLE), *double(-0.125, 1)],
     ),
     Fit(
+        "normal_half",
+        "(a + 3) normcdf(-a) exp(a^2 / 2), where x = a / (a + 3)",
+        of_ratio(lambda a: (a + 3) * mp.ncdf(-a) * mp.exp(a * a / 2), 0, 3),
+        double(0, 0.9283, 2 * DOUBLE),
+    ),
+    Fit(
         "normal_exponent",
         "log2(normcdf(-x)) / 2",
         lambda a: mp.log(mp.ncdf(-a), 2) / 2,

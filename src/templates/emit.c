@@ -8,9 +8,9 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-// Past this cost, more copies of the maths slow the compiler down and no longer speed the kernel
-// up.
-enum { MOST_UNROLLED_COST = 96 };
+// Past this cost for eight copies of the maths, or for a shorter vector's, more copies slow the
+// compiler down and no longer speed the kernel up.
+enum { MOST_UNROLLED_COST = 768 };
 
 typedef struct {
     const target *target;
@@ -73,7 +73,7 @@ static void note_needs(const lowered *l, source_needs *needs) {
 }
 
 // The scope's first binding, the body, is filled here.
-static jit_status write_maths(module *m, const program *p, template_scope *scope) {
+static jit_status write_maths(module *m, const program *p, unsigned width, template_scope *scope) {
     lowered l;
     text body = {0};
     bool cpu = m->target->backend == BACKEND_CPU;
@@ -82,8 +82,8 @@ static jit_status write_maths(module *m, const program *p, template_scope *scope
         body_write(&body, &m->declarations, &l, p->output_count, m->target->backend);
         scope->bindings[0].value = text_string(&body);
         write_template(m, embedded_maths, scope);
-        write_template(m, !cpu && l.cost > MOST_UNROLLED_COST ? embedded_rolled : embedded_unrolled,
-                       scope);
+        bool rolled = !cpu && l.cost * MIN(width, 8) > MOST_UNROLLED_COST;
+        write_template(m, rolled ? embedded_rolled : embedded_unrolled, scope);
         note_needs(&l, &m->needs);
         status = text_status(&body);
     }
@@ -128,7 +128,7 @@ static jit_status write_kernel(module *m, const program *p, variant_id variant) 
         {"resultType", source_type(p->outputs[0].dtype)},
     }};
     if (is_first_use(m, prefix, embedded_maths))
-        TRY(write_maths(m, p, &scope));
+        TRY(write_maths(m, p, g.width, &scope));
     m->needs.full_optimizer |= variant_walks(variant);
     if (variant_walks(variant) && is_first_use(m, prefix, embedded_walk))
         write_template(m, embedded_walk, &scope);

@@ -22,6 +22,11 @@ DEVICE f32 quick_rcp(f32 x) {
     return x;
 }
 
+DEVICE f64 rough_rcp(f64 x) {
+    asm("rcp.approx.ftz.f64 %0, %0;" : "+d"(x));
+    return x;
+}
+
 DEVICE f32 quick_rsqrt(f32 x) {
     asm("rsqrt.approx.ftz.f32 %0, %0;" : "+f"(x));
     return x;

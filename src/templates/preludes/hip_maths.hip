@@ -30,6 +30,10 @@ DEVICE f32 quick_rcp(f32 x) {
     return __builtin_amdgcn_rcpf(x);
 }
 
+DEVICE f64 rough_rcp(f64 x) {
+    return __builtin_amdgcn_rcp(x);
+}
+
 DEVICE f32 quick_rsqrt(f32 x) {
     return __builtin_amdgcn_rsqf(x);
 }
