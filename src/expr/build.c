@@ -11,9 +11,7 @@ node *build_weak_real(graph *g, double value) {
 }
 
 node *build_weak_integer(graph *g, uint64_t value) {
-    return graph_intern(
-        g,
-        (node){.op = OP_LITERAL, .type = JIT_I64, .weak = true, .bits = value, .magnitude = value});
+    return graph_intern(g, (node){.op = OP_LITERAL, .type = JIT_I64, .weak = true, .bits = value});
 }
 
 static form_use choose_form(const graph *g, const op_info *op, jit_dtype type) {
@@ -60,9 +58,9 @@ static node *add_typed(graph *g, op_id id, node *const *args, jit_dtype type) {
 
 // The narrowest integer type, from `type` on, that holds the value's literals.
 static jit_dtype wide_enough(const node *weak, jit_dtype type) {
-    if (weak->magnitude <= type_max(type))
+    if (weak->waiting->magnitude <= type_max(type))
         return type;
-    return weak->magnitude <= INT64_MAX ? JIT_I64 : JIT_U64;
+    return weak->waiting->magnitude <= INT64_MAX ? JIT_I64 : JIT_U64;
 }
 
 // An op on integers alone stays in integers, whatever its context.
@@ -88,26 +86,26 @@ typedef struct pending {
 static node *give_type(graph *g, node *root, jit_dtype root_type) {
     pending bottom = {root, root_type, NULL};
     for (pending *top = &bottom; top;) {
-        node *n = top->weak, *args[MAX_ARITY] = {0}, *waiting = NULL;
+        node *n = top->weak, *args[MAX_ARITY] = {0}, *untyped = NULL;
         jit_dtype inner = type_within(n, top->type);
         for (unsigned i = 0; i < n->arity; i++) {
-            args[i] = n->args[i]->weak ? n->args[i]->typed[inner] : n->args[i];
-            waiting = args[i] ? waiting : n->args[i];
+            args[i] = n->args[i]->weak ? n->args[i]->waiting->typed[inner] : n->args[i];
+            untyped = args[i] ? untyped : n->args[i];
         }
-        if (waiting) {
+        if (untyped) {
             pending *next = workspace_alloc(g->w, 1, sizeof *next);
-            *next = (pending){waiting, inner, top};
+            *next = (pending){untyped, inner, top};
             top = next;
             continue;
         }
-        if (!n->typed[top->type]) {
+        if (!n->waiting->typed[top->type]) {
             node *typed =
                 n->op == OP_LITERAL ? type_literal(g, n, inner) : add_typed(g, n->op, args, inner);
-            n->typed[top->type] = build_convert(g, typed, top->type);
+            n->waiting->typed[top->type] = build_convert(g, typed, top->type);
         }
         top = top->below;
     }
-    return root->typed[root_type];
+    return root->waiting->typed[root_type];
 }
 
 static jit_dtype type_beside(const graph *g, const node *weak, jit_dtype context) {

@@ -1,31 +1,58 @@
 #include "expr/graph.h"
 
+#include "base/hash.h"
+
 // Literals that wait for a type, and their typed copies, are not counted against the user's limit.
 static size_t node_limit(const graph *g) {
     return g->stage == GRAPH_AS_WRITTEN ? 8 * MAX_WRITTEN_NODES : MAX_DERIVED_NODES;
 }
 
 static slice identity_of(const node *n) {
-    return (slice){(const char *)n, offsetof(node, id)};
+    return (slice){(const char *)n, offsetof(node, arity)};
+}
+
+static node **slot_for(const graph *g, const node *n) {
+    for (uint64_t i = hash_bytes(identity_of(n), 0);; i++) {
+        node **slot = &g->slots[i & (g->capacity - 1)];
+        if (!*slot || slices_equal(identity_of(*slot), identity_of(n)))
+            return slot;
+    }
+}
+
+static void grow(graph *g) {
+    const graph old = *g;
+    g->capacity = MAX(2 * old.capacity, 64);
+    g->slots = workspace_alloc(g->w, g->capacity, sizeof(node *));
+    for (size_t i = 0; i < old.capacity; i++)
+        if (old.slots[i])
+            *slot_for(g, old.slots[i]) = old.slots[i];
+}
+
+static weak_value *start_waiting(graph *g, const node *n) {
+    weak_value *value = workspace_alloc(g->w, 1, sizeof *value);
+    if (n->op == OP_LITERAL && !type_is_float(n->type))
+        value->magnitude = n->bits;
+    for (unsigned i = 0; i < n->arity; i++)
+        if (n->args[i]->weak)
+            value->magnitude = MAX(value->magnitude, n->args[i]->waiting->magnitude);
+    return value;
 }
 
 node *graph_intern(graph *g, node shape) {
-    node *n = map_get(&g->nodes, identity_of(&shape), 0);
-    if (n)
-        return n;
-    if (g->nodes.count >= node_limit(g))
+    if (2 * g->count >= g->capacity && g->count < node_limit(g))
+        grow(g);
+    node **slot = slot_for(g, &shape);
+    if (*slot)
+        return *slot;
+    if (g->count == node_limit(g))
         workspace_fail(g->w, "the kernel grows past the limit of %zu nodes", node_limit(g));
-    n = workspace_alloc(g->w, 1, sizeof *n);
+    node *n = *slot = workspace_alloc(g->w, 1, sizeof *n);
     *n = shape;
-    n->id = (uint32_t)g->nodes.count;
-    for (n->arity = 0; n->arity < MAX_ARITY && n->args[n->arity]; n->arity++)
-        n->magnitude = MAX(n->magnitude, n->args[n->arity]->magnitude);
+    n->id = (uint32_t)g->count++;
+    while (n->arity < MAX_ARITY && n->args[n->arity])
+        n->arity++;
     if (n->weak)
-        n->typed = workspace_alloc(g->w, TYPE_COUNT, sizeof(node *));
-    else
-        n->magnitude = 0;
-    if (!map_put(&g->nodes, &g->w->memory, identity_of(n), 0, n))
-        workspace_out_of_memory(g->w);
+        n->waiting = start_waiting(g, n);
     return n;
 }
 
@@ -46,7 +73,7 @@ node *graph_integer(graph *g, uint64_t value, jit_dtype type) {
 
 // Chains run thousands of nodes deep, so the stack is not the machine's.
 node_order graph_order(const graph *g, node *const *roots, size_t root_count) {
-    size_t most = g->nodes.count;
+    size_t most = g->count;
     node_order order = {.nodes = workspace_alloc(g->w, most, sizeof(node *)),
                         .position = workspace_alloc(g->w, most, sizeof(uint32_t))};
     node **stack = workspace_alloc(g->w, most, sizeof(node *));

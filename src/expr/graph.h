@@ -8,25 +8,31 @@
 
 typedef struct node node;
 
+typedef struct {
+    uint64_t magnitude;      // its largest integer literal
+    node *typed[TYPE_COUNT]; // what it has become in each type
+} weak_value;
+
 struct node {
     // These fields identify the node.
     node *args[MAX_ARITY];
     union {
-        uint64_t
-            bits;    // an integer literal, sign-extended; an input's or scalar's index; a form_use
+        // An integer literal, sign-extended; an input's or scalar's index; a form_use.
+        uint64_t bits;
         double real; // a float literal
     };
     op_id op;
     jit_dtype type;
     // Made of literals alone, and waiting for its context to give it a type. Until then `type` is
     // i64 or f64, and only says whether it is fractional.
-    uint32_t weak;
+    bool weak;
 
+    uint8_t arity;
     uint32_t id; // dense, from zero
-    unsigned arity;
-    uint64_t magnitude; // if weak: its largest integer literal
-    node **typed;       // if weak: what it has become in each type
-    node **items;       // of a tuple, which has `arity` of them
+    union {
+        weak_value *waiting; // if weak
+        node **items;        // of a tuple, which has `arity` of them
+    };
 };
 
 // What becomes of an op as it is added.
@@ -41,7 +47,9 @@ typedef struct {
     graph_stage stage;
     jit_dtype real; // the float compute type: what narrower floats and promoted integers become
     bool for_cpu, narrow; // when lowering: which forms apply
-    map nodes;
+    // Open-addressed, by identity. A map's entries would take more room than the nodes do.
+    node **slots;
+    size_t count, capacity;
 } graph;
 
 enum {

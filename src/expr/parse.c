@@ -6,8 +6,10 @@
 #include <stdio.h>
 #include <string.h>
 
-// Of a tuple, or of a call's arguments. The catalogue's polynomials are the longest.
-enum { MAX_LIST = 48 };
+enum {
+    MAX_LIST = 48,        // of a tuple
+    FORM_NAME_SLOTS = 32, // a form with more than half as many names moves them to the workspace
+};
 
 static node *parse_conditional(parser *p);
 static node *parse_unary(parser *p);
@@ -76,11 +78,13 @@ static node *parse_list(parser *p) {
     if (!token_is(p->next, ","))
         return first;
     node *tuple = workspace_alloc(p->g->w, 1, sizeof *tuple);
-    *tuple = (node){.op = OP_TUPLE, .items = workspace_alloc(p->g->w, MAX_LIST, sizeof(node *))};
-    tuple->items[tuple->arity++] = first;
+    *tuple = (node){.op = OP_TUPLE, .args = {first}, .arity = 1, .items = tuple->args};
     while (parser_accept(p, ",")) {
         if (tuple->arity == MAX_LIST)
             parser_expected(p, "a shorter list");
+        if (tuple->arity == MAX_ARITY)
+            tuple->items = memcpy(workspace_alloc(p->g->w, MAX_LIST, sizeof(node *)), tuple->args,
+                                  sizeof tuple->args);
         tuple->items[tuple->arity++] = parse_conditional(p);
     }
     return tuple;
@@ -136,10 +140,18 @@ static node *resolve_name(parser *p, token name) {
     return build_weak_real(p->g, ops[op].value);
 }
 
-static node *build_polynomial(graph *g, node *const *args, unsigned count) {
-    node *sum = args[count - 1];
-    for (unsigned i = count - 2; i > 0; i--)
-        sum = BUILD(g, OP_FMA, sum, args[0], args[i]);
+// coefficients = conditional ("," coefficients)?
+static node *parse_coefficients(parser *p, node *x) {
+    node *lowest = parse_conditional(p);
+    return parser_accept(p, ",") ? BUILD(p->g, OP_FMA, parse_coefficients(p, x), x, lowest) : lowest;
+}
+
+// polynomial = conditional "," coefficients ")"
+static node *parse_polynomial(parser *p) {
+    node *x = parse_conditional(p);
+    parser_expect(p, ",");
+    node *sum = parse_coefficients(p, x);
+    parser_expect(p, ")");
     return sum;
 }
 
@@ -165,27 +177,26 @@ static node *parse_call(parser *p, token name) {
         parser_expect(p, ")");
         return build_weak_real(p->g, ops[OP_NOT_A_NUMBER].value);
     }
+    if (p->is_form && slice_is(name.text, "_poly"))
+        return parse_polynomial(p);
     op_id op = OP_COUNT;
-    bool polynomial = p->is_form && slice_is(name.text, "_poly");
-    bool function = polynomial || find_op(p, name.text, &op);
+    bool function = find_op(p, name.text, &op);
     jit_dtype cast = function ? JIT_NO_DTYPE : type_named(name.text);
     if (!function && !cast)
         fail_unknown(p, name, true);
 
-    node **args = workspace_alloc(p->g->w, polynomial ? MAX_LIST : MAX_ARITY, sizeof(node *));
+    node *args[MAX_ARITY] = {0};
     unsigned count = 0;
     for (bool more = !token_is(p->next, ")"); more; more = parser_accept(p, ",")) {
         node *arg = parse_nested(p, parse_conditional);
-        if (count++ < (polynomial ? MAX_LIST : MAX_ARITY))
+        if (count++ < MAX_ARITY)
             args[count - 1] = arg;
     }
     parser_expect(p, ")");
     point_at(p, name);
-    if ((cast && count != 1) || (polynomial && (count < 2 || count > MAX_LIST)))
+    if (cast && count != 1)
         workspace_fail(p->g->w, "'%.*s' cannot take %u arguments", SLICE_ARGS(name.text), count);
-    if (cast)
-        return build_cast(p->g, args[0], cast);
-    return polynomial ? build_polynomial(p->g, args, count) : apply_op(p, name, op, args, count);
+    return cast ? build_cast(p->g, args[0], cast) : apply_op(p, name, op, args, count);
 }
 
 // primary = number | name | call | "(" list ")"
@@ -329,7 +340,12 @@ node *parse_body(parser *p) {
 }
 
 node *parse_form(graph *g, const char *text, op_id op, node *const *args, node *y) {
-    parser p = {.g = g, .is_form = true, .next = lex(g->w, text)};
+    // A form is parsed at each use, so its names would fill the workspace.
+    map_entry names[FORM_NAME_SLOTS] = {0};
+    parser p = {.g = g,
+                .is_form = true,
+                .next = lex(g->w, text),
+                .names = {.slots = names, .capacity = FORM_NAME_SLOTS}};
     // Inside a form, literals and casts follow the op's own float type.
     jit_dtype outer_real = g->real;
     const op_signature *signature = op_signature_of(op);
