@@ -8,9 +8,9 @@
 #include <string.h>
 
 // f8 has too few bits, and too little range, to hold a gradient.
-static jit_parameter gradient_of(program *p, jit_parameter value) {
+static jit_parameter gradient_of(draft *k, jit_parameter value) {
     size_t size = strlen(value.name) + 2;
-    char *name = workspace_alloc(&p->w, size, 1);
+    char *name = workspace_alloc(&k->w, size, 1);
     snprintf(name, size, "d%s", value.name);
     return (jit_parameter){name, types[value.dtype].size == 1 ? JIT_BF16 : value.dtype};
 }
@@ -22,19 +22,19 @@ static size_t count_floats(const jit_parameter *list, size_t count) {
     return floats;
 }
 
-// Rebuilds the program's graph with only ops that have a derivative or cannot be taken apart. The
+// Rebuilds the draft's graph with only ops that have a derivative or cannot be taken apart. The
 // inputs move up by `shift`.
-static void make_differentiable(program *p, size_t shift) {
-    node_order order = graph_order(&p->g, p->results, p->output_count);
-    p->g = (graph){.w = &p->w, .stage = GRAPH_DIFFERENTIABLE, .real = p->g.real};
-    node **copies = workspace_alloc(&p->w, order.count, sizeof(node *));
+static void make_differentiable(draft *k, size_t shift) {
+    node_order order = graph_order(&k->g, k->results, k->output_count);
+    k->g = (graph){.w = &k->w, .stage = GRAPH_DIFFERENTIABLE, .real = k->g.real};
+    node **copies = workspace_alloc(&k->w, order.count, sizeof(node *));
     for (size_t i = 0; i < order.count; i++) {
         const node *n = order.nodes[i];
-        copies[i] = n->op == OP_INPUT ? graph_leaf(&p->g, OP_INPUT, n->type, n->bits + shift)
-                                      : build_copy(&p->g, n, &order, copies);
+        copies[i] = n->op == OP_INPUT ? graph_leaf(&k->g, OP_INPUT, n->type, n->bits + shift)
+                                      : build_copy(&k->g, n, &order, copies);
     }
-    for (size_t i = 0; i < p->output_count; i++)
-        p->results[i] = copies[order.position[p->results[i]->id]];
+    for (size_t i = 0; i < k->output_count; i++)
+        k->results[i] = copies[order.position[k->results[i]->id]];
 }
 
 // Which nodes are floats that move when a float input does, by position.
@@ -107,18 +107,18 @@ static void propagate(graph *g, node *n, const node_order *order, const bool *va
 }
 
 // Fills `gradients`, by input index, from the incoming gradients, which are the first inputs.
-static void differentiate(program *p, node **gradients) {
-    graph *g = &p->g;
-    node_order order = graph_order(g, p->results, p->output_count);
-    const bool *varying = find_varying(&p->w, &order);
-    node **adjoints = workspace_alloc(&p->w, order.count, sizeof(node *));
-    for (size_t i = 0, seed = 0; i < p->output_count; i++) {
-        if (!type_is_float(p->outputs[i].dtype))
+static void differentiate(draft *k, node **gradients) {
+    graph *g = &k->g;
+    node_order order = graph_order(g, k->results, k->output_count);
+    const bool *varying = find_varying(&k->w, &order);
+    node **adjoints = workspace_alloc(&k->w, order.count, sizeof(node *));
+    for (size_t i = 0, seed = 0; i < k->output_count; i++) {
+        if (!type_is_float(k->outputs[i].dtype))
             continue;
-        node *incoming = graph_leaf(g, OP_INPUT, p->inputs[seed].dtype, seed);
-        size_t at = order.position[p->results[i]->id];
+        node *incoming = graph_leaf(g, OP_INPUT, k->inputs[seed].dtype, seed);
+        size_t at = order.position[k->results[i]->id];
         if (varying[at])
-            accumulate(g, &adjoints[at], incoming, p->results[i]->type);
+            accumulate(g, &adjoints[at], incoming, k->results[i]->type);
         seed++;
     }
     for (size_t i = order.count; i-- > 0;) {
@@ -130,79 +130,79 @@ static void differentiate(program *p, node **gradients) {
     }
 }
 
-static void derive(program *p, bool keep_values) {
-    size_t seeds = count_floats(p->outputs, p->output_count);
-    size_t wanted = count_floats(p->inputs, p->input_count);
+static void derive(draft *k, bool keep_values) {
+    size_t seeds = count_floats(k->outputs, k->output_count);
+    size_t wanted = count_floats(k->inputs, k->input_count);
     if (!seeds || !wanted)
-        workspace_fail(&p->w, "a gradient needs a float input and a float output");
-    size_t tensors = seeds + p->input_count + wanted + (keep_values ? p->output_count : 0);
+        workspace_fail(&k->w, "a gradient needs a float input and a float output");
+    size_t tensors = seeds + k->input_count + wanted + (keep_values ? k->output_count : 0);
     if (tensors > JIT_MAX_TENSORS)
-        workspace_fail(&p->w, "with its gradients the kernel has %zu tensors, over the limit of %d",
+        workspace_fail(&k->w, "with its gradients the kernel has %zu tensors, over the limit of %d",
                        tensors, JIT_MAX_TENSORS);
 
-    make_differentiable(p, seeds);
-    memmove(p->inputs + seeds, p->inputs, p->input_count * sizeof *p->inputs);
-    p->input_count += seeds;
-    p->gradient_count += seeds;
-    for (size_t i = 0, seed = 0; i < p->output_count; i++)
-        if (type_is_float(p->outputs[i].dtype))
-            p->inputs[seed++] = gradient_of(p, p->outputs[i]);
+    make_differentiable(k, seeds);
+    memmove(k->inputs + seeds, k->inputs, k->input_count * sizeof *k->inputs);
+    k->input_count += seeds;
+    k->gradient_count += seeds;
+    for (size_t i = 0, seed = 0; i < k->output_count; i++)
+        if (type_is_float(k->outputs[i].dtype))
+            k->inputs[seed++] = gradient_of(k, k->outputs[i]);
 
     node *gradients[JIT_MAX_TENSORS] = {0};
-    differentiate(p, gradients);
+    differentiate(k, gradients);
     if (!keep_values)
-        p->output_count = 0;
-    for (size_t i = seeds; i < p->input_count; i++) {
-        if (!type_is_float(p->inputs[i].dtype))
+        k->output_count = 0;
+    for (size_t i = seeds; i < k->input_count; i++) {
+        if (!type_is_float(k->inputs[i].dtype))
             continue;
-        p->results[p->output_count] = gradients[i] ? gradients[i] : graph_real(&p->g, 0, p->g.real);
-        p->outputs[p->output_count++] = gradient_of(p, p->inputs[i]);
+        k->results[k->output_count] = gradients[i] ? gradients[i] : graph_real(&k->g, 0, k->g.real);
+        k->outputs[k->output_count++] = gradient_of(k, k->inputs[i]);
     }
 }
 
-void derive_backward(program *p) {
-    derive(p, false);
+void derive_backward(draft *k) {
+    derive(k, false);
 }
 
-void derive_value_and_grad(program *p) {
-    derive(p, true);
+void derive_value_and_grad(draft *k) {
+    derive(k, true);
 }
 
 // The kernel must be op(x, ...), with x nowhere else.
-static void check_one_op(program *p, const node_order *order) {
-    const node *n = p->results[0];
+static void check_one_op(draft *k, const node_order *order) {
+    const node *n = k->results[0];
     bool fits =
-        p->input_count == 1 && p->output_count == 1 && n->arity > 0 && n->op != OP_CONVERT &&
-        type_is_float(p->inputs[0].dtype) && type_is_float(p->outputs[0].dtype) &&
-        n->args[0] == build_widen(&p->g, graph_leaf(&p->g, OP_INPUT, p->inputs[0].dtype, 0));
+        k->input_count == 1 && k->output_count == 1 && n->arity > 0 && n->op != OP_CONVERT &&
+        type_is_float(k->inputs[0].dtype) && type_is_float(k->outputs[0].dtype) &&
+        n->args[0] == build_widen(&k->g, graph_leaf(&k->g, OP_INPUT, k->inputs[0].dtype, 0));
     size_t uses = 0;
     for (size_t i = 0; fits && i < order->count; i++)
         for (unsigned a = 0; a < order->nodes[i]->arity; a++)
             uses += order->nodes[i]->args[a] == n->args[0];
     if (!fits || uses != 1)
-        workspace_fail(&p->w,
+        workspace_fail(&k->w,
                        "a gradient from the output needs a kernel that is one op on one float "
                        "input, such as sigmoid(x) or elu(x, alpha)");
     if (!ops[n->op].from_output)
-        workspace_fail(&p->w, "the output of '%.*s' does not determine its gradient",
+        workspace_fail(&k->w, "the output of '%.*s' does not determine its gradient",
                        SLICE_ARGS(op_signature_of(n->op)->name));
 }
 
-void derive_backward_from_output(program *p) {
-    graph *g = &p->g;
-    node_order order = graph_order(g, p->results, p->output_count);
-    check_one_op(p, &order);
-    const node *n = p->results[0];
-    jit_parameter x = p->inputs[0], y = p->outputs[0];
-    p->inputs[0] = gradient_of(p, y);
-    p->inputs[p->input_count++] = y;
-    p->gradient_count = 1;
-    p->outputs[0] = gradient_of(p, x);
+void derive_backward_from_output(draft *k) {
+    graph *g = &k->g;
+    node_order order = graph_order(g, k->results, k->output_count);
+    check_one_op(k, &order);
+    const node *n = k->results[0];
+    jit_parameter x = k->inputs[0], y = k->outputs[0];
+    k->inputs[0] = gradient_of(k, y);
+    k->inputs[k->input_count++] = y;
+    k->gradient_count = 1;
+    k->outputs[0] = gradient_of(k, x);
 
     // The slope names y and the other parameters, but never x, whose node now stands for nothing.
     g->stage = GRAPH_DIFFERENTIABLE;
-    node *incoming = build_widen(g, graph_leaf(g, OP_INPUT, p->inputs[0].dtype, 0));
+    node *incoming = build_widen(g, graph_leaf(g, OP_INPUT, k->inputs[0].dtype, 0));
     node *saved = build_widen(g, graph_leaf(g, OP_INPUT, y.dtype, 1));
-    p->results[0] =
+    k->results[0] =
         chain(g, incoming, parse_form(g, ops[n->op].from_output, n->op, n->args, saved));
 }

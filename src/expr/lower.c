@@ -45,11 +45,9 @@ static unsigned cost_of(const node *n) {
 }
 
 static void lower(const program *p, bool for_cpu, lowered *out) {
-    graph written = p->g;
-    written.w = &out->w;
-    node_order order = graph_order(&written, p->results, p->output_count);
+    const node_order order = p->order;
     const bool *exact = find_exact(&out->w, p, &order);
-    graph g = {.w = &out->w, .stage = GRAPH_LOWERED, .real = p->g.real, .for_cpu = for_cpu};
+    graph g = {.w = &out->w, .stage = GRAPH_LOWERED, .real = p->real, .for_cpu = for_cpu};
     node **copies = workspace_alloc(&out->w, order.count, sizeof(node *));
     for (size_t i = 0; i < order.count; i++) {
         g.narrow = !exact[i];

@@ -143,7 +143,8 @@ static node *resolve_name(parser *p, token name) {
 // coefficients = conditional ("," coefficients)?
 static node *parse_coefficients(parser *p, node *x) {
     node *lowest = parse_conditional(p);
-    return parser_accept(p, ",") ? BUILD(p->g, OP_FMA, parse_coefficients(p, x), x, lowest) : lowest;
+    return parser_accept(p, ",") ? BUILD(p->g, OP_FMA, parse_coefficients(p, x), x, lowest)
+                                 : lowest;
 }
 
 // polynomial = conditional "," coefficients ")"

@@ -42,24 +42,24 @@ static void print_operation(text *out, const node *n, const node_order *order) {
         text_add(out, ")");
 }
 
-static void print_head(text *out, const program *p) {
+static void print_head(text *out, const draft *k) {
     text_add(out, "k(");
-    for (size_t i = 0; i < p->input_count; i++)
-        text_format(out, "%sx%zu: %s", i ? ", " : "", i, types[p->inputs[i].dtype].name);
-    for (size_t i = 0; i < p->scalar_count; i++)
-        text_format(out, "%ss%zu: %s", i ? ", " : "; ", i, types[p->scalars[i].dtype].name);
+    for (size_t i = 0; i < k->input_count; i++)
+        text_format(out, "%sx%zu: %s", i ? ", " : "", i, types[k->inputs[i].dtype].name);
+    for (size_t i = 0; i < k->scalar_count; i++)
+        text_format(out, "%ss%zu: %s", i ? ", " : "; ", i, types[k->scalars[i].dtype].name);
     text_add(out, ") -> (");
-    for (size_t i = 0; i < p->output_count; i++)
-        text_format(out, "%s%s", i ? ", " : "", types[p->outputs[i].dtype].name);
+    for (size_t i = 0; i < k->output_count; i++)
+        text_format(out, "%s%s", i ? ", " : "", types[k->outputs[i].dtype].name);
     text_add(out, ") { ");
 }
 
-const char *print_program(program *p, const node_order *order, const char *const *words,
-                          size_t word_count) {
+const char *print_canonical(draft *k, const node_order *order, const char *const *words,
+                            size_t word_count) {
     text out = {0};
     for (size_t i = 0; i < word_count; i++)
         text_format(&out, "%s ", words[i]);
-    print_head(&out, p);
+    print_head(&out, k);
     for (size_t i = 0; i < order->count; i++) {
         if (order->nodes[i]->arity == 0)
             continue;
@@ -67,13 +67,13 @@ const char *print_program(program *p, const node_order *order, const char *const
         print_operation(&out, order->nodes[i], order);
         text_add(&out, "; ");
     }
-    for (size_t i = 0; i < p->output_count; i++) {
-        print_value(&out, p->results[i], order);
-        text_add(&out, i + 1 < p->output_count ? ", " : " }");
+    for (size_t i = 0; i < k->output_count; i++) {
+        print_value(&out, k->results[i], order);
+        text_add(&out, i + 1 < k->output_count ? ", " : " }");
     }
-    const char *printed = out.failed ? NULL : arena_copy(&p->w.memory, text_slice(&out));
+    const char *printed = out.failed ? NULL : arena_copy(&k->w.memory, text_slice(&out));
     text_free(&out);
     if (!printed)
-        workspace_out_of_memory(&p->w);
+        workspace_out_of_memory(&k->w);
     return printed;
 }

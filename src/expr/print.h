@@ -1,9 +1,9 @@
 // The canonical form of a kernel.
 #pragma once
 
-#include "expr/program.h"
+#include "expr/draft.h"
 
-// `order` is that of the program's results. The words come first. The text is in the program's
+// `order` is that of the draft's results. The words come first. The text is in the draft's
 // arena.
-const char *print_program(program *p, const node_order *order, const char *const *words,
-                          size_t word_count);
+const char *print_canonical(draft *k, const node_order *order, const char *const *words,
+                            size_t word_count);

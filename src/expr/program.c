@@ -14,7 +14,7 @@ enum { MAX_DERIVATIONS = JIT_MAX_TENSORS };
 
 static const struct {
     const char *word;
-    void (*derive)(program *);
+    void (*derive)(draft *);
 } derivations[] = {
     {BACKWARD, derive_backward},
     {BACKWARD_FROM_OUTPUT, derive_backward_from_output},
@@ -59,7 +59,7 @@ static jit_dtype expect_type(parser *p) {
     return type;
 }
 
-static void check_room_for_tensor(program *k) {
+static void check_room_for_tensor(draft *k) {
     if (k->input_count + k->output_count == JIT_MAX_TENSORS)
         workspace_fail(&k->w, "a kernel may have at most %d tensors", JIT_MAX_TENSORS);
 }
@@ -72,7 +72,7 @@ static bool names_any(const jit_parameter *list, size_t count, const char *name)
 }
 
 // parameters = (name ":" type ","?)*
-static void parse_parameters(parser *p, program *k, jit_parameter *list, size_t *count) {
+static void parse_parameters(parser *p, draft *k, jit_parameter *list, size_t *count) {
     while (!token_is(p->next, ";") && !token_is(p->next, ")")) {
         const char *name = expect_name(p, "a parameter, such as 'x: f16'");
         if (names_any(k->inputs, k->input_count, name) ||
@@ -92,7 +92,7 @@ static void parse_parameters(parser *p, program *k, jit_parameter *list, size_t 
 }
 
 // head = name "(" parameters (";" parameters)? ")" "->" (type | "(" type ("," type)* ")")
-static void parse_head(parser *p, program *k) {
+static void parse_head(parser *p, draft *k) {
     k->name = expect_name(p, "the kernel's name");
     parser_expect(p, "(");
     parse_parameters(p, k, k->inputs, &k->input_count);
@@ -114,7 +114,7 @@ static void parse_head(parser *p, program *k) {
 }
 
 // The widest float among the operands. With none, it is the one that holds the tensors' integers.
-static jit_dtype choose_real(const program *k) {
+static jit_dtype choose_real(const draft *k) {
     const jit_parameter *lists[] = {k->inputs, k->outputs, k->scalars};
     const size_t counts[] = {k->input_count, k->output_count, k->scalar_count};
     jit_dtype real = JIT_NO_DTYPE, for_integers = JIT_F32;
@@ -129,7 +129,7 @@ static jit_dtype choose_real(const program *k) {
     return real ? real : for_integers;
 }
 
-static void bind_parameters(parser *p, program *k) {
+static void bind_parameters(parser *p, draft *k) {
     graph *g = &k->g;
     g->real = choose_real(k);
     for (size_t i = 0; i < k->input_count; i++)
@@ -142,7 +142,7 @@ static void bind_parameters(parser *p, program *k) {
     }
 }
 
-static void parse_results(parser *p, program *k) {
+static void parse_results(parser *p, draft *k) {
     node *value = parse_body(p);
     size_t given = value->op == OP_TUPLE ? value->arity : 1;
     if (given != k->output_count)
@@ -154,7 +154,7 @@ static void parse_results(parser *p, program *k) {
 }
 
 // definition = head "{" body "}" ";"?
-static void parse_definition(parser *p, program *k) {
+static void parse_definition(parser *p, draft *k) {
     parse_head(p, k);
     parser_expect(p, "{");
     bind_parameters(p, k);
@@ -164,7 +164,7 @@ static void parse_definition(parser *p, program *k) {
     parser_accept(p, ";");
 }
 
-static void parse_bare(parser *p, program *k, jit_dtype type) {
+static void parse_bare(parser *p, draft *k, jit_dtype type) {
     k->name = "unary";
     k->inputs[k->input_count++] = (jit_parameter){"x", type};
     k->outputs[k->output_count++] = (jit_parameter){"y", type};
@@ -186,7 +186,7 @@ static void check_text_size(workspace *w, size_t size) {
                        MAX_KERNEL_TEXT);
 }
 
-static void parse_forward(parser *p, program *k, jit_dtype type) {
+static void parse_forward(parser *p, draft *k, jit_dtype type) {
     k->w.caret = p->next.text.data;
     if (is_definition(&k->w, p->next.text.data) == (type != JIT_NO_DTYPE))
         workspace_fail(&k->w, type ? "a definition names its own types, so it takes no dtype"
@@ -202,7 +202,7 @@ static void parse_forward(parser *p, program *k, jit_dtype type) {
 }
 
 // kernel = derivation* (definition | body)
-static void parse_kernel(program *k, slice text, jit_dtype type) {
+static void parse_kernel(draft *k, slice text, jit_dtype type) {
     // The limit is on what follows the derivations, so that any kernel that is accepted can be
     // derived.
     size_t allowance = MAX_DERIVATIONS * sizeof BACKWARD_FROM_OUTPUT;
@@ -227,16 +227,16 @@ static void parse_kernel(program *k, slice text, jit_dtype type) {
     if (order.count > MAX_WRITTEN_NODES)
         workspace_fail(&k->w, "the kernel has %zu nodes, over the limit of %d", order.count,
                        MAX_WRITTEN_NODES);
-    k->canonical = print_program(k, &order, words, count);
+    k->canonical = print_canonical(k, &order, words, count);
     while (count)
         derivations[asked[--count]].derive(k);
 }
 
-static bool try_parse(program *k, slice text, jit_dtype type) {
+static program *try_parse(draft *k, slice text, jit_dtype type) {
     if (setjmp(k->w.escape))
-        return false;
+        return NULL;
     parse_kernel(k, text, type);
-    return true;
+    return draft_finish(k);
 }
 
 program *program_parse(slice text, jit_dtype type, const text_origin *origin) {
@@ -244,17 +244,10 @@ program *program_parse(slice text, jit_dtype type, const text_origin *origin) {
         error_set(JIT_ERROR_ARGUMENT, "%d is not a jit_dtype", (int)type);
         return NULL;
     }
-    program *k = calloc(1, sizeof *k);
-    if (!k) {
-        (void)fail_memory();
-        return NULL;
-    }
-    k->w.origin = origin ? *origin : (text_origin){NULL, 1, 1};
-    k->g.w = &k->w;
-    if (try_parse(k, text, type))
-        return k;
-    program_free(k);
-    return NULL;
+    draft k = {.w.origin = origin ? *origin : (text_origin){NULL, 1, 1}, .g.w = &k.w};
+    program *p = try_parse(&k, text, type);
+    arena_free(&k.w.memory);
+    return p;
 }
 
 static bool try_is_definition(workspace *w, slice text) {
@@ -271,7 +264,5 @@ bool program_is_definition(slice text) {
 }
 
 void program_free(program *p) {
-    if (p)
-        arena_free(&p->w.memory);
     free(p);
 }

@@ -6,13 +6,13 @@
 enum { MAX_KERNEL_TEXT = 64 * 1024 };
 
 typedef struct {
-    workspace w;
     const char *name;
-    jit_parameter inputs[JIT_MAX_TENSORS], outputs[JIT_MAX_TENSORS], scalars[JIT_MAX_SCALARS];
+    const jit_parameter *inputs, *outputs, *scalars;
     size_t input_count, output_count, scalar_count;
     size_t gradient_count; // how many of the inputs, from the first, are incoming gradients
-    graph g;
-    node *results[JIT_MAX_TENSORS]; // in their compute types, before they are stored
+    jit_dtype real;        // the float compute type
+    node_order order;
+    node *const *results; // in their compute types, before they are stored
     // The kernel, whatever its spelling and names, as text that parses to the same DAG. Packs are
     // keyed by it, so it must not change between releases.
     const char *canonical;

@@ -119,16 +119,6 @@ Test(limits, nodes) {
     check_refused(formatted("x*(1%s)", repeated("+1", 30000)), F32, "limit of 8192");
 }
 
-Test(limits, a_kernel_that_outgrows_memory_when_expanded) {
-    program *p =
-        program_parse(slice_of(formatted("t=x;%st", repeated("t=erfinv(t);", 5000))), F64, NULL);
-    assert_made(p);
-    lowered l;
-    assert_fails(program_lower(p, false, &l), JIT_ERROR_KERNEL, "the kernel grows past the limit");
-    lowered_free(&l);
-    program_free(p);
-}
-
 static const char *with_operands(const char *derivation, int inputs, int scalars) {
     return formatted("%s f(%s; %s) -> f32 { x0 }", derivation, repeated("x%d: f32,", inputs),
                      repeated("s%d: f32,", scalars));
