@@ -40,6 +40,9 @@ typedef struct backend {
 
     jit_status (*alloc)(const device *d, size_t bytes, void **memory);
     jit_status (*release)(const device *d, void *memory);
+    // Differs once a reset has freed the memory, even if its address is in use again. NULL where
+    // memory lasts as long as its device.
+    uint64_t (*allocation_id)(void *memory);
     jit_status (*copy)(const device *d, void *to, const void *from, size_t bytes);
     jit_status (*sync)(const device *d, void *stream);
     bool (*is_capturing)(const device *d, void *stream);

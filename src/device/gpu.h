@@ -10,7 +10,7 @@
 enum { GPU_MAX_DEVICES = 256 };
 
 typedef int gpu_result, gpu_attribute, gpu_function_attribute, gpu_capture_status, gpu_capture_mode,
-    gpu_copy_kind;
+    gpu_copy_kind, gpu_pointer_attribute;
 typedef void *gpu_context, *gpu_stream, *gpu_module, *gpu_function, *gpu_memory, gpu_properties;
 
 typedef struct gpu_runtime {

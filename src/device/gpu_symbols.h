@@ -29,6 +29,7 @@
     X(gpu_result, hipGetDevice, (int *))                                                           \
     X(gpu_result, hipSetDevice, (int))                                                             \
     X(gpu_result, hipGetDeviceProperties, (gpu_properties *, int))                                 \
+    X(gpu_result, hipPointerGetAttribute, (void *, gpu_pointer_attribute, gpu_memory))             \
     X(gpu_result, hipMemcpyAsync, (void *, const void *, size_t, gpu_copy_kind, gpu_stream))
 
 #define CUDA_SYMBOLS(X)                                                                            \
@@ -48,6 +49,7 @@ enum {
 
     HIP_COPY_DEFAULT = 4,
     HIP_ATTRIBUTE_UNITS = 63,
+    HIP_POINTER_BUFFER_ID = 7,
     // Where gcnArchName is in the properties: ROCm 6 has both layouts, under two names.
     HIP_OLD_PROPERTIES_SIZE = 792,
     HIP_OLD_ARCH_OFFSET = 396,

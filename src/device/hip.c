@@ -78,10 +78,18 @@ static void leave(const device_visit *visit) {
     gpu_forget(&hip_runtime, hipSetDevice(visit->previous->ordinal));
 }
 
+// HIP numbers its allocations from 1, and writes only 32 bits.
+static uint64_t allocation_id(void *memory) {
+    uint64_t id = 0;
+    gpu_forget(&hip_runtime, hipPointerGetAttribute(&id, HIP_POINTER_BUFFER_ID, memory));
+    return id;
+}
+
 const backend hip_backend = {.count = count,
                              .enter = enter,
                              .leave = leave,
                              .release = gpu_release,
+                             .allocation_id = allocation_id,
                              .unload = gpu_unload,
                              .function = gpu_find_function,
                              GPU_BACKEND_CALLS};

@@ -55,6 +55,16 @@ static jit_status compute_table(const placement *p, char *memory, size_t result_
     return d->backend->sync(d, NULL);
 }
 
+static uint64_t allocation_id(const device *d, void *memory) {
+    return memory && d->backend->allocation_id ? d->backend->allocation_id(memory) : 0;
+}
+
+// hipDeviceReset leaves modules loaded, but frees a table with all other memory.
+static bool is_loaded(const placement *p, variant_id variant) {
+    return p->functions[variant] &&
+           (variant != VARIANT_TABLE || allocation_id(p->device, p->table) == p->table_id);
+}
+
 static jit_status fill_table(placement *p) {
     const device *d = p->device;
     size_t entries = p->geometry[VARIANT_TABLE].table_entries;
@@ -62,20 +72,24 @@ static jit_status fill_table(placement *p) {
     void *memory = NULL;
     TRY(d->backend->alloc(d, result_bytes + entries * sizeof(uint16_t), &memory));
     jit_status status = compute_table(p, memory, result_bytes);
-    if (status == JIT_OK)
+    if (status == JIT_OK) {
         p->table = memory;
-    else
+        p->table_id = allocation_id(d, memory);
+    } else {
         d->backend->release(d, memory);
+    }
     return status;
 }
 
 static jit_status load_function(jit_kernel *k, placement *p, variant_id variant) {
-    if (p->functions[variant])
+    if (is_loaded(p, variant))
         return JIT_OK;
     code_request request = kernel_request(k, variant, &p->device->target);
-    void *function = NULL;
-    TRY(module_function(k->context, p->device, &request, variant_entry(k->program, variant).name,
-                        plan_shared_limit(p, variant), &function));
+    void *function = p->functions[variant];
+    if (!function)
+        TRY(module_function(k->context, p->device, &request,
+                            variant_entry(k->program, variant).name, plan_shared_limit(p, variant),
+                            &function));
     if (variant == VARIANT_TABLE && plan_keeps_table(p))
         TRY(fill_table(p));
     p->functions[variant] = function;
@@ -83,7 +97,7 @@ static jit_status load_function(jit_kernel *k, placement *p, variant_id variant)
 }
 
 jit_status load_variant(jit_kernel *k, placement *p, variant_id variant, void *stream) {
-    if (p->functions[variant])
+    if (is_loaded(p, variant))
         return JIT_OK;
     if (p->device->backend->is_capturing(p->device, stream)) {
         code_request request = kernel_request(k, variant, &p->device->target);
@@ -145,7 +159,8 @@ void unload_all(jit_context *c) {
         for (const placement *p = k->placements; p; p = p->next) {
             device_visit visit;
             if (p->table && p->device->backend->enter(p->device->ordinal, &visit) == JIT_OK) {
-                p->device->backend->release(p->device, p->table);
+                if (is_loaded(p, VARIANT_TABLE))
+                    p->device->backend->release(p->device, p->table);
                 device_leave(&visit);
             }
         }

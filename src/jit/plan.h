@@ -14,7 +14,8 @@ typedef struct placement {
     geometry geometry[VARIANT_COUNT];
     _Atomic(void *) functions[VARIANT_COUNT]; // NULL until loaded
     _Atomic int64_t table_from;               // the count of elements from which a table pays
-    void *table;                              // its results, if they are kept: on the device
+    _Atomic(void *) table;                    // its results, if they are kept: on the device
+    _Atomic uint64_t table_id;                // of that allocation
     struct placement *next;
 } placement;
 

@@ -13,6 +13,7 @@ typedef hipStreamCaptureStatus gpu_capture_status;
 typedef hipStreamCaptureMode gpu_capture_mode;
 typedef hipDeviceptr_t gpu_memory;
 typedef hipMemcpyKind gpu_copy_kind;
+typedef hipPointer_attribute gpu_pointer_attribute;
 typedef hipStream_t gpu_stream;
 typedef hipModule_t gpu_module;
 typedef hipFunction_t gpu_function;
@@ -29,9 +30,10 @@ Test(headers, the_prototypes_are_the_headers){
     GPU_SYMBOLS(CHECK_RUNTIME) HIP_SYMBOLS(CHECK) RTC_SYMBOLS(CHECK_RTC)}
 
 Test(headers, ints_and_pointers_can_stand_for_their_types) {
-    const size_t enums[] = {sizeof(gpu_result),         sizeof(gpu_attribute),
-                            sizeof(gpu_capture_status), sizeof(gpu_capture_mode),
-                            sizeof(gpu_copy_kind),      sizeof(hiprtcResult)};
+    const size_t enums[] = {sizeof(gpu_result),           sizeof(gpu_attribute),
+                            sizeof(gpu_capture_status),   sizeof(gpu_capture_mode),
+                            sizeof(gpu_copy_kind),        sizeof(hiprtcResult),
+                            sizeof(gpu_pointer_attribute)};
     const size_t handles[] = {sizeof(gpu_stream), sizeof(gpu_module), sizeof(gpu_function),
                               sizeof(rtc_program)};
     for (size_t i = 0; i < sizeof enums / sizeof *enums; i++)
@@ -43,6 +45,7 @@ Test(headers, ints_and_pointers_can_stand_for_their_types) {
 Test(headers, the_numbers_are_the_headers) {
     cr_expect((int)HIP_COPY_DEFAULT == hipMemcpyDefault);
     cr_expect((int)HIP_ATTRIBUTE_UNITS == hipDeviceAttributeMultiprocessorCount);
+    cr_expect((int)HIP_POINTER_BUFFER_ID == HIP_POINTER_ATTRIBUTE_BUFFER_ID);
     cr_expect((int)GPU_ERROR_CAPTURE_IMPLICIT == hipErrorStreamCaptureImplicit);
     cr_expect((int)GPU_CAPTURE_RELAXED == hipStreamCaptureModeRelaxed);
     cr_expect(hipStreamCaptureStatusNone == 0 && hipSuccess == 0 && HIPRTC_SUCCESS == 0);

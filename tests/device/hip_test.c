@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 static hip_double *hip;
-static int (*set_device)(int), (*get_device)(int *), (*get_last_error)(void),
+static int (*set_device)(int), (*get_device)(int *), (*get_last_error)(void), (*reset)(void),
     (*swap_capture_mode)(int *);
 
 // The library uses the runtime that its process has already loaded.
@@ -22,6 +22,7 @@ static void load_double(int release) {
     cr_assert(LIBRARY_BIND(library, "hipSetDevice", set_device) &&
               LIBRARY_BIND(library, "hipGetDevice", get_device) &&
               LIBRARY_BIND(library, "hipGetLastError", get_last_error) &&
+              LIBRARY_BIND(library, "hipDeviceReset", reset) &&
               LIBRARY_BIND(library, "hipThreadExchangeStreamCaptureMode", swap_capture_mode));
 }
 
@@ -79,7 +80,7 @@ Test(hip, a_launch_carries_the_callers_pointers_and_stream) {
     cr_assert(l->arguments[0] == (uintptr_t)ADDRESS(1) && l->arguments[1] == (uintptr_t)ADDRESS(2));
     cr_assert(l->stream == ADDRESS(3));
     cr_assert(l->grid * l->block * 8 >= 1000000 && (l->grid - 1) * l->block * 8 < 1000000);
-    cr_assert(hip->allocations + hip->copies + hip->syncs == 0);
+    cr_assert(hip->allocations + hip->copies + hip->syncs + hip->pointer_queries == 0);
 }
 
 Test(hip, one_kernel_follows_the_current_device) {
@@ -158,6 +159,47 @@ Test(hip, only_8_bit_tables_fit_in_64_kib) {
         jit_apply(jit_unary_in(plain, costly, F8E4M3), ADDRESS(2), ADDRESS(1), 1 << 28, NULL));
     assert_contains(last_launch()->function, "hipjit_dense_");
     jit_context_destroy(plain);
+}
+
+// Its 65,536 results of a byte each fit in shared memory, so they are kept on the device.
+static const char tabled[] = "f(x: f16) -> u8 { pow(x, 1.7)*sin(x) + log1p(x*x) }";
+
+// Gives the table that the launch reads, or NULL if it reads none.
+static void *launch_large(jit_kernel *k, void *stream) {
+    assert_ok(jit_apply(k, ADDRESS(2), ADDRESS(1), 1 << 28, stream));
+    const double_launch *l = last_launch();
+    return strstr(l->function, "hipjit_table_") ? (void *)(uintptr_t)l->arguments[5] : NULL;
+}
+
+Test(hip, a_table_is_filled_again_after_a_reset) {
+    load_double(6);
+    jit_kernel *k = jit_define(tabled);
+    void *table = launch_large(k, NULL);
+    cr_assert(table && launch_large(k, NULL) == table && hip->allocations == 1);
+
+    reset();
+    cr_assert(!launch_large(k, hip->capturing = ADDRESS(3)) && get_last_error() == 0);
+    hip->capturing = NULL;
+    cr_assert(jit_alloc(16) == table);
+    void *again = launch_large(k, NULL);
+    cr_assert(again && again != table && launch_large(k, NULL) == again && hip->allocations == 3);
+
+    reset();
+    assert_ok(jit_prepare(k));
+    cr_assert(launch_large(k, hip->capturing = ADDRESS(3)) && hip->allocations == 4);
+    cr_assert(hip->loads[0] == 5 && jit_count(NULL, JIT_CACHE_HITS) == 0);
+}
+
+Test(hip, a_table_that_a_reset_freed_is_not_freed_again) {
+    load_double(6);
+    jit_context *first = jit_context_create(NULL), *second = jit_context_create(NULL);
+    void *table = launch_large(jit_define_in(first, tabled), NULL);
+    jit_context_destroy(first);
+    cr_assert(launch_large(jit_define_in(second, tabled), NULL) == table, "it was not freed");
+    reset();
+    cr_assert(jit_alloc(16) == table);
+    jit_context_destroy(second);
+    assert_ok(jit_free(table));
 }
 
 Test(hip, nothing_loads_under_capture) {

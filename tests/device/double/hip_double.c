@@ -110,16 +110,42 @@ int hipGetDevicePropertiesR0600(void *properties, int device) {
 }
 #endif
 
+// The first free one is taken, so an address soon comes back, as real ones do.
+static struct allocation {
+    _Alignas(256) char bytes[1 << 18];
+    unsigned id; // zero while it is free
+} heap[8];
+
 int hipMalloc(void **memory, size_t bytes) {
     FAIL_IF_ASKED(OUT_OF_MEMORY);
     FAIL_IF_CAPTURING();
-    state.allocations++;
-    return posix_memalign(memory, 256, bytes);
+    for (size_t i = 0; i < sizeof heap / sizeof *heap && bytes <= sizeof heap->bytes; i++)
+        if (!heap[i].id) {
+            heap[i].id = (unsigned)++state.allocations;
+            *memory = &heap[i];
+            return 0;
+        }
+    return failure(OUT_OF_MEMORY);
 }
 
-int hipFree(void *memory) {
+int hipFree(struct allocation *memory) {
     FAIL_IF_CAPTURING();
-    free(memory);
+    if (!memory->id)
+        state.misuse = "memory was freed twice";
+    memory->id = 0;
+    return 0;
+}
+
+int hipPointerGetAttribute(unsigned *id, int attribute, const struct allocation *memory) {
+    state.pointer_queries++;
+    *id = memory->id;
+    return attribute == 7 && *id ? 0 : failure(INVALID_VALUE);
+}
+
+// Modules stay loaded.
+int hipDeviceReset(void) {
+    for (size_t i = 0; i < sizeof heap / sizeof *heap; i++)
+        heap[i].id = 0;
     return 0;
 }
 

@@ -24,7 +24,7 @@ typedef struct {
     bool capture_blocks; // whether that stream and the default one wait for each other
 
     // Set by the double
-    int loads[DOUBLE_DEVICES], unloads, allocations, copies, syncs;
+    int loads[DOUBLE_DEVICES], unloads, allocations, copies, syncs, pointer_queries;
     char loaded_for[DOUBLE_DEVICES][16]; // the processor that the last code was built for
     int launch_count;
     double_launch launches[DOUBLE_LAUNCHES];
