@@ -13,11 +13,7 @@ static void load_double(void) {
     cuda = dlsym(library, "state");
 }
 
-static void check_use(void) {
-    cr_assert(!cuda->misuse, "%s", cuda->misuse);
-}
-
-TestSuite(cuda, .init = load_double, .fini = check_use);
+TestSuite(cuda, .init = load_double);
 
 static const device *visited(int ordinal) {
     device_visit visit;

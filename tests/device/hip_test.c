@@ -31,13 +31,7 @@ static void enter(void) {
     unsetenv("HIPJIT_DEVICE");
 }
 
-static void leave(void) {
-    sandbox_leave();
-    const char *misuse = hip ? hip->misuse : NULL;
-    cr_assert(!misuse, "%s", misuse);
-}
-
-TestSuite(hip, .init = enter, .fini = leave);
+TestSuite(hip, .init = enter, .fini = sandbox_leave);
 
 // The double never follows a kernel's pointers, so they need no memory.
 #define ADDRESS(number) ((void *)((uintptr_t)(number) << 40))

@@ -1,4 +1,5 @@
 #include "cuda_double.h"
+#include "misuse.h"
 
 #include "device/gpu_symbols.h"
 
@@ -80,7 +81,7 @@ int cuModuleLoadData(uintptr_t *module, const void *code) {
 
 int cuModuleUnload(uintptr_t module) {
     if (module != state.current->id)
-        state.misuse = "a module was unloaded outside its context";
+        misuse("a module was unloaded outside its context");
     state.modules--;
     return 0;
 }

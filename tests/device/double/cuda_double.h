@@ -14,5 +14,4 @@ typedef struct {
     unsigned long long last_id;
     int shared_limit; // of every function
     int modules;      // loaded and not unloaded
-    const char *misuse;
 } cuda_double;

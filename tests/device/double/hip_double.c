@@ -1,4 +1,5 @@
 #include "hip_double.h"
+#include "misuse.h"
 
 #include <elf.h>
 #include <stdio.h>
@@ -13,7 +14,6 @@ enum {
     NO_DEVICE = 100,
     INVALID_DEVICE = 101,
     NOT_FOUND = 500,
-    CAPTURE_UNSUPPORTED = 900,
     CAPTURE_IMPLICIT = 906,
 };
 
@@ -32,7 +32,7 @@ static int failure(int error) {
 // The capture is taken to be in the global mode, so only a thread in the relaxed one is exempt.
 #define FAIL_IF_CAPTURING()                                                                        \
     if (state.capturing && capture_mode != 2)                                                      \
-    return state.misuse = "a capture was spoilt", failure(CAPTURE_UNSUPPORTED)
+    misuse("a capture was spoilt")
 
 typedef struct {
     int device;
@@ -131,7 +131,7 @@ int hipMalloc(void **memory, size_t bytes) {
 int hipFree(struct allocation *memory) {
     FAIL_IF_CAPTURING();
     if (!memory->id)
-        state.misuse = "memory was freed twice";
+        misuse("memory was freed twice");
     memory->id = 0;
     return 0;
 }
@@ -151,7 +151,7 @@ int hipDeviceReset(void) {
 
 int hipMemcpyAsync(void *to, const void *from, size_t bytes, int kind, void *stream) {
     if (!stream && state.capturing && state.capture_blocks)
-        state.misuse = "the default stream was used while a blocking one was captured";
+        misuse("the default stream was used while a blocking one was captured");
     state.copies++;
     memcpy(to, from, bytes);
     return kind == 4 ? 0 : INVALID_VALUE;
@@ -188,7 +188,7 @@ int hipModuleLoadData(module **loaded, const void *code) {
 int hipModuleUnload(module *m) {
     FAIL_IF_CAPTURING();
     if (memcmp(m->code, ELFMAG, SELFMAG) != 0)
-        state.misuse = "the code was freed before its module";
+        misuse("the code was freed before its module");
     state.unloads++;
     free(m);
     return 0;
@@ -197,7 +197,7 @@ int hipModuleUnload(module *m) {
 // A function's handle is its name within the module.
 int hipModuleGetFunction(void **function, module *m, const char *name) {
     if (m->device != current)
-        state.misuse = "a function was looked up under another device";
+        misuse("a function was looked up under another device");
     if (!memmem(m->code, m->size, name, strlen(name) + 1))
         return failure(NOT_FOUND);
     *function = m->names[m->name_count++];
@@ -214,7 +214,7 @@ int hipModuleLaunchKernel(const char *function, unsigned grid_x, unsigned grid_y
     if (lanes == 0 || lanes >> 32 || block > 1024 || shared_bytes > 64 * 1024 || extra)
         return INVALID_VALUE;
     if (function[0] - '0' != current)
-        state.misuse = "a kernel was launched on another device";
+        misuse("a kernel was launched on another device");
     double_launch *l = &state.launches[state.launch_count++ % DOUBLE_LAUNCHES];
     *l = (double_launch){current, "", grid_x, block_x, shared_bytes, stream};
     snprintf(l->function, sizeof l->function, "%s", function + 1);

@@ -28,5 +28,4 @@ typedef struct {
     char loaded_for[DOUBLE_DEVICES][16]; // the processor that the last code was built for
     int launch_count;
     double_launch launches[DOUBLE_LAUNCHES];
-    const char *misuse; // what would have crashed or corrupted the real runtime
 } hip_double;
