@@ -1,6 +1,7 @@
 // jit_prewarm.
 #include "base/files.h"
 #include "cache/pack.h"
+#include "expr/lower.h"
 #include "jit/batches.h"
 #include "jit/context.h"
 
@@ -132,6 +133,20 @@ static jit_status build(const prewarm *p, const batch *b, worker *w, text *code,
     return status;
 }
 
+// A kernel can parse and yet be too large once its ops are expanded for the target.
+static unsigned line_that_outgrows(const batch *b) {
+    size_t i = 0;
+    for (; i + 1 < b->count; i++) {
+        const code_request *r = &b->requests[i];
+        lowered l;
+        jit_status status = program_lower(r->program, r->target->backend == BACKEND_CPU, &l);
+        lowered_free(&l);
+        if (status != JIT_OK)
+            break;
+    }
+    return b->lines[i];
+}
+
 // A user's source may fail by itself. When generated source fails, the compiler or the target is at
 // fault, and the other batches would fail too.
 static void account(prewarm *p, const batch *b, jit_status status, size_t compiled) {
@@ -144,6 +159,9 @@ static void account(prewarm *p, const batch *b, jit_status status, size_t compil
         report_problem(p, b->lines[0]);
     } else if (!p->failure) {
         p->failure = status;
+        if (status == JIT_ERROR_KERNEL)
+            text_format(&p->failure_message, "%s:%u:1: ", p->options->manifest,
+                        line_that_outgrows(b));
         text_add(&p->failure_message, jit_last_error());
     }
     report_progress(p);

@@ -107,6 +107,17 @@ Test(prewarm, every_bad_line_is_shown_and_the_old_pack_stays) {
     cr_assert_str_eq(read_whole(pack).data, "old");
 }
 
+Test(prewarm, a_kernel_too_large_to_expand_is_named_by_its_line) {
+    text contents = {0};
+    text_add(&contents, "f32 -x\nf64 t = x; ");
+    for (int i = 0; i < 5000; i++)
+        text_add(&contents, "t=erfinv(t);");
+    text_add(&contents, "t\nf16 -x\n");
+    assert_contains(failed(2, HIPJIT("prewarm", manifest_of(contents.data))),
+                    "m:2:1: the kernel grows past the limit");
+    text_free(&contents);
+}
+
 Test(prewarm, a_failed_compile_leaves_the_old_pack) {
     require_recent_hiprtc();
     const char *pack = sandbox_write("pack", slice_of("old"));
