@@ -80,8 +80,10 @@ static node *parse_list(parser *p) {
     node *tuple = workspace_alloc(p->g->w, 1, sizeof *tuple);
     *tuple = (node){.op = OP_TUPLE, .args = {first}, .arity = 1, .items = tuple->args};
     while (parser_accept(p, ",")) {
-        if (tuple->arity == MAX_LIST)
-            parser_expected(p, "a shorter list");
+        if (tuple->arity == MAX_LIST) {
+            point_at(p, p->next);
+            workspace_fail(p->g->w, "this list is longer than the limit of %d values", MAX_LIST);
+        }
         if (tuple->arity == MAX_ARITY)
             tuple->items = memcpy(workspace_alloc(p->g->w, MAX_LIST, sizeof(node *)), tuple->args,
                                   sizeof tuple->args);

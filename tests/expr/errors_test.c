@@ -113,6 +113,11 @@ Test(limits, nesting) {
     check_refused(repeated("(", 60000), F32, "limit of 256");
 }
 
+Test(limits, lists) {
+    check_accepted(formatted("%sb = %sx; a46*b", repeated("a%d, ", 47), repeated("%d, ", 47)), F32);
+    check_refused(formatted("%sx", repeated("%d, ", 48)), F32, "limit of 48");
+}
+
 Test(limits, nodes) {
     check_accepted(formatted("backward x%s", repeated("*x", 8191)), F32);
     check_refused(formatted("x%s", repeated("*x", 8192)), F32, "limit of 8192");
