@@ -106,15 +106,19 @@ static bool read_scalar(PyObject *value, jit_scalar *scalar) {
     return !PyErr_Occurred();
 }
 
-static bool read_scalars(call *c, const jit_signature *s, PyObject *keywords) {
+static bool is_keyword_of(PyObject *key, const char *name, bool bare) {
+    return PyUnicode_CompareWithASCIIString(key, name) == 0 ||
+           (bare && strcmp(name, "alpha") == 0 && is_keyword_of(key, "scalar", false));
+}
+
+static bool read_scalars(call *c, const jit_signature *s, bool bare, PyObject *keywords) {
     uint64_t given = 0;
     PyObject *key = NULL, *value = NULL;
     for (Py_ssize_t at = 0; keywords && PyDict_Next(keywords, &at, &key, &value);) {
         if (PyUnicode_CompareWithASCIIString(key, "out") == 0)
             continue;
         size_t i = 0;
-        while (i < s->scalar_count &&
-               PyUnicode_CompareWithASCIIString(key, s->scalars[i].name) != 0)
+        while (i < s->scalar_count && !is_keyword_of(key, s->scalars[i].name, bare))
             i++;
         if (i == s->scalar_count)
             return PyErr_Format(PyExc_TypeError, "the kernel has no scalar named %R", key);
@@ -181,7 +185,7 @@ static PyObject *launch(call *c, const python_kernel *self, size_t inputs, PyObj
                         .outputs = c->tensors + inputs,
                         .scalars = c->scalars,
                         .scalar_count = s->scalar_count};
-    if (!read_scalars(c, s, keywords) || (!c->out && !add_new_outputs(c, s)) ||
+    if (!read_scalars(c, s, self->bare, keywords) || (!c->out && !add_new_outputs(c, s)) ||
         !current_stream(c, &request.stream))
         return NULL;
     request.output_count = c->count - inputs;

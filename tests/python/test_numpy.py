@@ -32,6 +32,12 @@ def test_scalars_outputs_and_broadcasting():
     assert large.tolist() == [[2**64 - 2] * 3, [2**64 - 1] * 3]
 
 
+def test_alpha_is_also_spelt_scalar():
+    assert hipjit.unary("x*scalar + beta")(np.ones(1), scalar=3, beta=1).tolist() == [4]
+    with pytest.raises(TypeError, match="no scalar named 'scalar'"):
+        hipjit.define("f(x: f64; alpha: f64) -> f64 { x*alpha }")(np.ones(1), scalar=3)
+
+
 def test_views_are_used_in_place():
     x = np.arange(24, dtype="i4").reshape(4, 6)
     expected = x.copy()
