@@ -175,8 +175,8 @@ typedef struct jit_tensor {
     jit_dtype dtype;
     int rank;
     const int64_t *shape;
-    const int64_t
-        *strides; /* in elements, of either sign; NULL for contiguous, last index fastest */
+    /* In elements, of either sign; NULL for contiguous, last index fastest. */
+    const int64_t *strides;
 } jit_tensor;
 
 typedef enum jit_scalar_kind { JIT_REAL, JIT_SIGNED, JIT_UNSIGNED } jit_scalar_kind;

@@ -133,7 +133,8 @@ static int order_axes(const given_axes *axes, unsigned output, int *order) {
 }
 
 static jit_status add_axis(layout *l, int64_t extent, int64_t *stride) {
-    bool reversed = stride[l->first_output]<0, continues = l->rank> 0;
+    bool reversed = stride[l->first_output] < 0;
+    bool continues = l->rank > 0;
     for (unsigned i = 0; i < l->operands; i++) {
         if (reversed) {
             l->data[i] += stride[i] * (extent - 1) * l->size[i];

@@ -9,23 +9,19 @@ TestSuite(catalogue, .init = sandbox_enter_cpu, .fini = sandbox_leave);
 Test(catalogue, has_every_promised_name) {
     const char *promised =
         "copy abs fabs neg sign sqr square recip rcp min max clamp clip fmin fmax fdim copysign "
-        "fma "
-        "fdividef fmod remainder nextafter ldexp scalbn scalbln ilogb logb step lerp where floor "
-        "ceil trunc round rint nearbyint lrint llrint lround llround sqrt rsqrt cbrt rcbrt pow "
-        "hypot "
-        "rhypot norm3d norm4d rnorm3d rnorm4d exp exp2 exp10 expm1 log log2 log10 log1p sin cos "
-        "tan "
-        "sinpi cospi asin acos atan atan2 sinh cosh tanh asinh acosh atanh erf erfc erfcx erfinv "
-        "erfcinv normcdf normcdfinv tgamma lgamma j0 j1 jn y0 y1 yn cyl_bessel_i0 cyl_bessel_i1 "
-        "sincos sincospi frexp modf remquo isnan isinf isfinite signbit popc clz ffs brev __popc "
-        "__clz __ffs __brev __popcll __clzll __ffsll __brevll div_floor div_ceil least_multiple "
-        "gcd "
-        "lcm next_power_of_two log2_floor is_power_of_two sad __expf __logf __log2f __log10f "
-        "__powf "
-        "__sinf __cosf __sincosf __tanf __fdividef __frsqrt_rn __fsqrt_rn pi e log2e inf nan M_PI "
-        "M_SQRT1_2 INFINITY relu leaky_relu relu6 bounded_relu elu selu celu sigmoid logistic "
-        "logsigmoid softplus soft_relu softsign silu swish mish gelu gelu_erf gelu_tanh gelu_quick "
-        "hardsigmoid hardswish hardtanh linear clip_v2 reglu geglu swiglu";
+        "fma fdividef fmod remainder nextafter ldexp scalbn scalbln ilogb logb step lerp where "
+        "floor ceil trunc round rint nearbyint lrint llrint lround llround sqrt rsqrt cbrt rcbrt "
+        "pow hypot rhypot norm3d norm4d rnorm3d rnorm4d exp exp2 exp10 expm1 log log2 log10 log1p "
+        "sin cos tan sinpi cospi asin acos atan atan2 sinh cosh tanh asinh acosh atanh erf erfc "
+        "erfcx erfinv erfcinv normcdf normcdfinv tgamma lgamma j0 j1 jn y0 y1 yn cyl_bessel_i0 "
+        "cyl_bessel_i1 sincos sincospi frexp modf remquo isnan isinf isfinite signbit popc clz "
+        "ffs brev __popc __clz __ffs __brev __popcll __clzll __ffsll __brevll div_floor div_ceil "
+        "least_multiple gcd lcm next_power_of_two log2_floor is_power_of_two sad __expf __logf "
+        "__log2f __log10f __powf __sinf __cosf __sincosf __tanf __fdividef __frsqrt_rn __fsqrt_rn "
+        "pi e log2e inf nan M_PI M_SQRT1_2 INFINITY relu leaky_relu relu6 bounded_relu elu selu "
+        "celu sigmoid logistic logsigmoid softplus soft_relu softsign silu swish mish gelu "
+        "gelu_erf gelu_tanh gelu_quick hardsigmoid hardswish hardtanh linear clip_v2 reglu geglu "
+        "swiglu";
     const char *listing = HIPJIT("ops").out;
     for (slice rest = slice_of(promised), name; slice_next(&rest, ' ', &name);) {
         op_id op;
