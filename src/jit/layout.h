@@ -24,6 +24,21 @@ jit_status layout_of_array(const program *p, void *output, const void *input, si
 // The shape that the inputs broadcast to. It has room for MAX_GIVEN_RANK axes.
 jit_status layout_broadcast(const jit_tensor *inputs, size_t count, int *rank, int64_t *shape);
 
+typedef struct {
+    uintptr_t first, end;
+} byte_range;
+
+// From the operand's lowest byte to just past its highest.
+static inline byte_range layout_range(const layout *l, unsigned operand) {
+    byte_range range = {(uintptr_t)l->data[operand],
+                        (uintptr_t)l->data[operand] + l->size[operand]};
+    for (unsigned d = 0; d < l->rank; d++) {
+        int64_t span = l->stride[d][operand] * (l->extent[d] - 1) * l->size[operand];
+        *(span < 0 ? &range.first : &range.end) += (uintptr_t)span;
+    }
+    return range;
+}
+
 static inline const jit_parameter *operand_parameter(const program *p, size_t operand) {
     return operand < p->input_count ? &p->inputs[operand] : &p->outputs[operand - p->input_count];
 }

@@ -25,13 +25,13 @@ static jit_status make_room(manifest *m) {
 // Takes the program, and copies the text.
 static jit_status add(manifest *m, manifest_kernel k) {
     bool is_source = !k.program;
-    if (map_get(&m->seen, is_source ? k.text : slice_of(k.program->canonical), is_source)) {
+    if (map_get(&m->seen, manifest_meaning(&k), is_source)) {
         program_free(k.program);
         return JIT_OK;
     }
     jit_status status = make_room(m);
     k.text.data = arena_copy(&m->memory, k.text);
-    slice meaning = is_source ? k.text : slice_of(k.program->canonical);
+    slice meaning = manifest_meaning(&k);
     if (status == JIT_OK && !(k.text.data && map_put(&m->seen, &m->memory, meaning, is_source, m)))
         status = fail_memory();
     if (status == JIT_OK)

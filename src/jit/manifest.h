@@ -16,6 +16,11 @@ typedef struct {
     unsigned line;
 } manifest_kernel;
 
+// What tells one kernel from another.
+static inline slice manifest_meaning(const manifest_kernel *k) {
+    return k->program ? slice_of(k->program->canonical) : k->text;
+}
+
 // Zeroed but for the first three fields, which are optional, it is empty.
 typedef struct {
     // Is told of each bad line: "NAME:LINE:COLUMN: cause".

@@ -63,20 +63,6 @@ static verdict solve(knapsack *k, unsigned from, int64_t goal) {
     return DISJOINT;
 }
 
-typedef struct {
-    uintptr_t first, end;
-} byte_range;
-
-static byte_range range_of(const layout *l, unsigned operand) {
-    byte_range range = {(uintptr_t)l->data[operand],
-                        (uintptr_t)l->data[operand] + l->size[operand]};
-    for (unsigned d = 0; d < l->rank; d++) {
-        int64_t span = l->stride[d][operand] * (l->extent[d] - 1) * l->size[operand];
-        *(span < 0 ? &range.first : &range.end) += (uintptr_t)span;
-    }
-    return range;
-}
-
 static verdict compare(const layout *l, unsigned a, unsigned b) {
     knapsack k = {.goal = (int64_t)((uintptr_t)l->data[b] - (uintptr_t)l->data[a])};
     for (unsigned d = 0; d < l->rank; d++) {
@@ -131,9 +117,9 @@ jit_status overlap_check(const program *p, const layout *l) {
         verdict v = overlaps_itself(l, output);
         if (v != DISJOINT)
             return refuse(p, v, output, output);
-        byte_range written = range_of(l, output);
+        byte_range written = layout_range(l, output);
         for (unsigned other = 0; other < output; other++) {
-            byte_range range = range_of(l, other);
+            byte_range range = layout_range(l, other);
             if (range.end <= written.first || written.end <= range.first ||
                 (other < l->first_output && is_same_view(l, output, other)))
                 continue;

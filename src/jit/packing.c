@@ -11,15 +11,6 @@ jit_tensor layout_tensor(const program *p, const layout *l, unsigned operand, te
                         axes->shape, axes->strides};
 }
 
-slice layout_span(const layout *l, unsigned operand) {
-    int64_t lowest = 0, highest = 0, size = l->size[operand];
-    for (unsigned d = 0; d < l->rank; d++) {
-        int64_t reach = l->stride[d][operand] * (l->extent[d] - 1);
-        *(reach < 0 ? &lowest : &highest) += reach;
-    }
-    return (slice){l->data[operand] + lowest * size, (size_t)((highest - lowest + 1) * size)};
-}
-
 static int64_t held_extent(const layout *l, unsigned operand, unsigned axis) {
     return l->stride[axis][operand] ? l->extent[axis] : 1;
 }

@@ -10,9 +10,6 @@ typedef struct {
 
 jit_tensor layout_tensor(const program *p, const layout *l, unsigned operand, tensor_axes *axes);
 
-// From the operand's lowest byte to its highest.
-slice layout_span(const layout *l, unsigned operand);
-
 // Broadcast elements are held once.
 size_t packed_size(const layout *l, unsigned operand);
 // Points the operand at a buffer of that size. Nothing is copied.

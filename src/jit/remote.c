@@ -172,9 +172,9 @@ static jit_status choose_home(remote *r, const program *p, const layout *l, unsi
     *home = a && !overwrites_input(l, operand) ? &a->memory : &r->staging;
     if (!a)
         return JIT_OK;
-    slice span = layout_span(l, operand);
-    size_t offset = (uintptr_t)span.data - (uintptr_t)a->memory.data;
-    if (offset < a->memory.size && span.size <= a->memory.size - offset)
+    byte_range range = layout_range(l, operand);
+    size_t offset = range.first - (uintptr_t)a->memory.data;
+    if (offset < a->memory.size && range.end - range.first <= a->memory.size - offset)
         return JIT_OK;
     return fail(JIT_ERROR_ARGUMENT, "'%s' reaches outside its allocation of %zu bytes",
                 operand_parameter(p, operand)->name, a->memory.size);

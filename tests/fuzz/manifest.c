@@ -22,10 +22,6 @@ static void check_problem(const char *problem, void *user) {
     require(sscanf(problem, "fuzz:%u:%u: ", &line, &column) == 2 && line && column);
 }
 
-static slice meaning(const manifest_kernel *k) {
-    return k->program ? slice_of(k->program->canonical) : k->text;
-}
-
 static void write_line(const manifest_kernel *k, text *line) {
     arena memory = {0};
     jit_source_code code;
@@ -43,7 +39,7 @@ static void check_recorded(const manifest_kernel *k) {
     manifest again = {0};
     write_line(k, &line);
     require(manifest_parse(&again, text_slice(&line), "recorded") == JIT_OK);
-    require(again.count == 1 && slices_equal(meaning(again.kernels), meaning(k)));
+    require(again.count == 1 && slices_equal(manifest_meaning(again.kernels), manifest_meaning(k)));
     manifest_free(&again);
     text_free(&line);
 }
