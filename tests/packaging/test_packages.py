@@ -141,7 +141,10 @@ def test_the_tarball(made, tmp_path):
 
 
 def test_the_man_page(made):
-    page = run("groff", "-man", "-Tascii", "-P-cbou", "-ww", made / "moved/share/man/man1/hipjit.1")
+    source = made / "moved/share/man/man1/hipjit.1"
+    # groff succeeds whatever it warns of.
+    assert run("sh", "-c", 'groff -man -ww -z "$0" 2>&1', source) == ""
+    page = run("groff", "-man", "-Tascii", "-P-cbou", source)
     assert all(word in page for word in ("prewarm MANIFEST", "--values 1,2,3", "HIPJIT_PACKS"))
 
 
