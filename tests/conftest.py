@@ -3,6 +3,7 @@
 import os
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
@@ -12,17 +13,17 @@ sys.path.append(str(ROOT / "build" / "python"))
 
 
 @pytest.fixture(scope="session")
-def root():
+def root() -> Path:
     return ROOT
 
 
 @pytest.fixture(scope="session")
-def build():
+def build() -> Path:
     return ROOT / "build"
 
 
 @pytest.fixture(scope="session", autouse=True)
-def private_storage():
+def private_storage() -> Iterator[None]:
     with tempfile.TemporaryDirectory(prefix="hipjit-test-") as folder:
         for name in ("PACKS", "COMPILE", "RECORD", "LOG", "TABLES", "WORKER", "CACHE_LIMIT"):
             os.environ.pop(f"HIPJIT_{name}", None)

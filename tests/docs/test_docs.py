@@ -3,15 +3,17 @@
 import os
 import re
 import subprocess
+from collections.abc import Callable
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+Run = Callable[..., list[str]]
 
 
-def blocks(language):
+def blocks(language: str) -> list[object]:
     return [
         pytest.param(code, id=f"{page.name}-{number}")
         for page in PAGES
@@ -21,13 +23,13 @@ def blocks(language):
     ]
 
 
-def promised(code):
+def promised(code: str) -> list[str]:
     return re.findall(r"prints: (.*?)(?: \*/)?$", code, re.M)
 
 
 @pytest.fixture
-def run(build, tmp_path):
-    def run(*command, check=True):
+def run(build: Path, tmp_path: Path) -> Run:
+    def run(*command: str | Path, check: bool = True) -> list[str]:
         settings = {
             "PATH": f"{build}:{os.environ['PATH']}",
             "PYTHONPATH": str(build / "python"),
@@ -48,14 +50,14 @@ def run(build, tmp_path):
 
 
 @pytest.mark.parametrize("session", blocks("console"))
-def test_console(run, session):
+def test_console(run: Run, session: str) -> None:
     for step in re.split(r"^\$ ", session, flags=re.M)[1:]:
         command, *expected = step.splitlines()
         assert run("sh", "-c", command, check=False) == expected
 
 
 @pytest.mark.parametrize("code", blocks("python"))
-def test_python(run, root, code):
+def test_python(run: Run, root: Path, code: str) -> None:
     python = root / ".deps" / ("torch" if "import torch" in code else "venv") / "bin" / "python"
     if not python.exists() and not os.environ.get("CI"):
         pytest.skip("it needs PyTorch")
@@ -76,7 +78,7 @@ int main(void) {
 
 
 @pytest.mark.parametrize("code", blocks("c"))
-def test_c(run, root, build, tmp_path, code):
+def test_c(run: Run, root: Path, build: Path, tmp_path: Path, code: str) -> None:
     whole = "int main" in code
     (tmp_path / "doc.c").write_text(
         code if whole else FRAGMENT % re.sub("#include <hipjit.h>", "", code)
@@ -94,13 +96,13 @@ def test_c(run, root, build, tmp_path, code):
     assert run("./a.out") == promised(code)
 
 
-def anchors(page):
+def anchors(page: Path) -> set[str]:
     titles = re.findall(r"^#+ (.*)", page.read_text(), re.M)
     return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links(page):
+def test_links(page: Path) -> None:
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.S)
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
         target = page.parent / path if path else page
@@ -108,7 +110,7 @@ def test_links(page):
     assert page.parent == ROOT or f"docs/{page.name}" in (ROOT / "README.md").read_text()
 
 
-def test_every_setting_is_documented(root):
+def test_every_setting_is_documented(root: Path) -> None:
     variables = re.findall(r'"(HIPJIT_\w+)"', (root / "src/base/settings.h").read_text())
     assert re.findall(r"^\| `(HIPJIT_\w+)`", (root / "docs/cli.md").read_text(), re.M) == variables
 
@@ -126,11 +128,11 @@ def test_every_setting_is_documented(root):
         ),
     ],
 )
-def test_examples(run, root, example, expected):
+def test_examples(run: Run, root: Path, example: str, expected: str) -> None:
     assert re.fullmatch(expected, "\n".join(run(root / example)))
 
 
-def test_the_hip_example(build):
+def test_the_hip_example(build: Path) -> None:
     done = subprocess.run([build / "examples/hip_graph"], capture_output=True, text=True)
     if not os.path.exists("/dev/kfd"):
         assert "hipMalloc" in done.stderr
@@ -138,7 +140,7 @@ def test_the_hip_example(build):
     assert done.stdout == "15 23 31 39\n", done.stderr
 
 
-def test_the_demo(root):
+def test_the_demo(root: Path) -> None:
     output = subprocess.check_output([root / "scripts/demo"], text=True)
     assert re.search(
         r"gfx\S+\): compiled in.*gfx\S+\): cache hit in.*100001 of 100001", output, re.S

@@ -11,7 +11,7 @@ import pytest
 RIGHT = "100001 of 100001 results are right"
 
 
-def run(*command, cwd=None, **settings):
+def run(*command: str | Path, cwd: Path | None = None, **settings: str) -> str:
     environment = (
         os.environ | {"HIPJIT_DEVICE": "cpu", "HIPJIT_CACHE_DIR": "/dev/null/none"} | settings
     )
@@ -22,12 +22,12 @@ def run(*command, cwd=None, **settings):
     return done.stdout
 
 
-def build_with_cmake(source, folder, *options):
+def build_with_cmake(source: Path, folder: Path, *options: str) -> None:
     run("cmake", "-S", source, "-B", folder, "-G", "Ninja", *options)
     run("cmake", "--build", folder)
 
 
-def check_main_job(command):
+def check_main_job(command: Path) -> None:
     assert (
         run(command, "run", "x/(1+expf(-x))", "--dtype", "f16", "--values", "1")
         == "0.73095703125\n"
@@ -36,7 +36,7 @@ def check_main_job(command):
 
 
 @pytest.fixture(scope="module")
-def made(root, tmp_path_factory):
+def made(root: Path, tmp_path_factory: pytest.TempPathFactory) -> Path:
     """A bare git repository, an installed tree that has been moved, and the three packages."""
     place = tmp_path_factory.mktemp("packages")
     checkout, folder = place / "checkout", place / "checkout" / "build"
@@ -68,14 +68,14 @@ def made(root, tmp_path_factory):
     return place
 
 
-def test_find_package_builds_the_installed_examples(made, tmp_path):
+def test_find_package_builds_the_installed_examples(made: Path, tmp_path: Path) -> None:
     build_with_cmake(
         made / "moved/share/doc/hipjit/examples", tmp_path, f"-DCMAKE_PREFIX_PATH={made}/moved"
     )
     assert RIGHT in run(tmp_path / "first_kernel")
 
 
-def write_consumer(folder, root, finding, library):
+def write_consumer(folder: Path, root: Path, finding: str, library: str) -> None:
     (folder / "CMakeLists.txt").write_text(
         f"""cmake_minimum_required(VERSION 3.22)
         project(consumer C)
@@ -87,14 +87,14 @@ def write_consumer(folder, root, finding, library):
     (folder / "clash.c").write_text("int text_add, map_get, arena_free;\n")
 
 
-def test_the_static_library(made, root, tmp_path):
+def test_the_static_library(made: Path, root: Path, tmp_path: Path) -> None:
     write_consumer(tmp_path, root, "find_package(hipjit 0.1 REQUIRED)", "hipjit::hipjit_static")
     build_with_cmake(tmp_path, tmp_path / "build", f"-DCMAKE_PREFIX_PATH={made}/moved")
     assert "libhipjit" not in run("ldd", tmp_path / "build/app")
     assert RIGHT in run(tmp_path / "build/app", PATH=f"{made}/moved/bin:{os.environ['PATH']}")
 
 
-def test_fetch_content(made, root, tmp_path):
+def test_fetch_content(made: Path, root: Path, tmp_path: Path) -> None:
     finding = f"""include(FetchContent)
         set(HIPJIT_COMMAND OFF)
         FetchContent_Declare(hipjit GIT_REPOSITORY file://{made}/hipjit.git GIT_TAG main)
@@ -105,7 +105,9 @@ def test_fetch_content(made, root, tmp_path):
 
 
 @pytest.mark.parametrize("compiler", [["cc", "-std=c11"], ["c++", "-std=c++17", "-xc++"]])
-def test_pkg_config_and_the_header_in_both_languages(made, tmp_path, compiler):
+def test_pkg_config_and_the_header_in_both_languages(
+    made: Path, tmp_path: Path, compiler: list[str]
+) -> None:
     (tmp_path / "app.c").write_text(
         """#define HIPJIT_NO_SHORT_NAMES
         #include <hipjit.h>
@@ -124,7 +126,7 @@ def test_pkg_config_and_the_header_in_both_languages(made, tmp_path, compiler):
     run(tmp_path / "a.out", LD_LIBRARY_PATH=f"{made}/moved/lib")
 
 
-def test_the_deb(made, tmp_path):
+def test_the_deb(made: Path, tmp_path: Path) -> None:
     (deb,) = made.glob("*.deb")
     assert "libsqlite3-0" in run("dpkg-deb", "--field", deb, "Depends")
     run("dpkg-deb", "--extract", deb, tmp_path)
@@ -134,13 +136,13 @@ def test_the_deb(made, tmp_path):
         assert bytes(made) not in (tmp_path / "usr" / file).read_bytes()
 
 
-def test_the_tarball(made, tmp_path):
+def test_the_tarball(made: Path, tmp_path: Path) -> None:
     (tarball,) = made.glob("*.tar.gz")
     run("tar", "-xf", tarball, "--strip-components=1", "-C", tmp_path)
     check_main_job(tmp_path / "bin/hipjit")
 
 
-def test_the_man_page(made):
+def test_the_man_page(made: Path) -> None:
     source = made / "moved/share/man/man1/hipjit.1"
     # groff succeeds whatever it warns of.
     assert run("sh", "-c", 'groff -man -ww -z "$0" 2>&1', source) == ""
@@ -157,7 +159,7 @@ def test_the_man_page(made):
         ("cache ve", "verify"),
     ],
 )
-def test_completion(made, line, expected):
+def test_completion(made: Path, line: str, expected: str) -> None:
     script = f"""source {made}/moved/share/bash-completion/completions/hipjit
         COMP_WORDS=(hipjit {line}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
         _hipjit hipjit "${{COMP_WORDS[-1]}}" "${{COMP_WORDS[-2]}}"; echo "${{COMPREPLY[@]}}" """
@@ -165,7 +167,7 @@ def test_completion(made, line, expected):
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_pip(made, tmp_path, source):
+def test_pip(made: Path, tmp_path: Path, source: str) -> None:
     (wheel,) = made.glob("*.whl")
     requirement = wheel if source == "wheel" else f"git+file://{made}/hipjit.git"
     run(

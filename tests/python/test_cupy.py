@@ -7,7 +7,7 @@ import hipjit
 cupy = pytest.importorskip("cupy")
 
 
-def test_the_result_is_a_cupy_array():
+def test_the_result_is_a_cupy_array() -> None:
     x = cupy.random.standard_normal((70, 33), dtype="f4")
     for view in (x, x.T, x[::-1, ::2], x[:0]):
         y = hipjit.unary("x/(1+expf(-x))")(view)
@@ -17,7 +17,7 @@ def test_the_result_is_a_cupy_array():
     cupy.testing.assert_array_equal(mask, x > x[0])
 
 
-def test_work_is_queued_on_the_current_stream():
+def test_work_is_queued_on_the_current_stream() -> None:
     kernel = hipjit.unary("x + 1")
     x, large = kernel(cupy.zeros(1 << 20, "f4")), cupy.ones((8192, 8192), "f4")
     cupy.cuda.Device().synchronize()

@@ -6,6 +6,8 @@ import subprocess
 import sys
 import threading
 import weakref
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pytest
@@ -13,7 +15,7 @@ import pytest
 import hipjit
 
 
-def test_an_expression_takes_its_type_from_the_array():
+def test_an_expression_takes_its_type_from_the_array() -> None:
     silu = hipjit.unary("x/(1+expf(-x))")
     exact = np.linspace(-8, 8, 1001)
     for dtype in (np.float16, np.float32, np.float64):
@@ -21,10 +23,12 @@ def test_an_expression_takes_its_type_from_the_array():
         y = silu(x)
         assert type(y) is np.ndarray and y.dtype == dtype
         wide = x.astype(np.longdouble)
-        np.testing.assert_allclose(y, wide / (1 + np.exp(-wide)), rtol=12 * np.finfo(dtype).eps)
+        np.testing.assert_allclose(
+            y, wide / (1 + np.exp(-wide)), rtol=12 * float(np.finfo(dtype).eps)
+        )
 
 
-def test_scalars_outputs_and_broadcasting():
+def test_scalars_outputs_and_broadcasting() -> None:
     kernel = hipjit.define("f(a: f32, b: i8; s: f32, n: u64) -> (f32, u64) { (a*s + b, n + b) }")
     a, b = np.arange(6, dtype="f4").reshape(2, 3), np.array([[1], [2]], "i1")
     total, large = kernel(a, b, n=2**64 - 3, s=np.float32(0.5))
@@ -32,13 +36,13 @@ def test_scalars_outputs_and_broadcasting():
     assert large.tolist() == [[2**64 - 2] * 3, [2**64 - 1] * 3]
 
 
-def test_alpha_is_also_spelt_scalar():
+def test_alpha_is_also_spelt_scalar() -> None:
     assert hipjit.unary("x*scalar + beta")(np.ones(1), scalar=3, beta=1).tolist() == [4]
     with pytest.raises(TypeError, match="no scalar named 'scalar'"):
         hipjit.define("f(x: f64; alpha: f64) -> f64 { x*alpha }")(np.ones(1), scalar=3)
 
 
-def test_views_are_used_in_place():
+def test_views_are_used_in_place() -> None:
     x = np.arange(24, dtype="i4").reshape(4, 6)
     expected = x.copy()
     expected[::-1, 1::2] = expected[:, ::2] * 2
@@ -47,27 +51,27 @@ def test_views_are_used_in_place():
     np.testing.assert_array_equal(x, expected)
 
 
-def test_a_new_result_keeps_its_inputs_layout():
+def test_a_new_result_keeps_its_inputs_layout() -> None:
     x = np.arange(12.0).reshape(3, 4).T
     y = hipjit.unary("-x")(x)
     assert y.strides == x.strides and (y == -x).all()
 
 
 @pytest.mark.parametrize("shape", [(), (0,), (2, 0, 3)])
-def test_odd_shapes(shape):
+def test_odd_shapes(shape: tuple[int, ...]) -> None:
     np.testing.assert_array_equal(
         hipjit.unary("x + 1")(np.ones(shape)), np.full(shape, 2.0), strict=True
     )
 
 
-def test_a_read_only_array_is_read_and_never_written():
+def test_a_read_only_array_is_read_and_never_written() -> None:
     x = np.broadcast_to(np.float32(3), (4,))
     assert hipjit.unary("x*x")(x).tolist() == [9] * 4
     with pytest.raises(ValueError, match="read-only"):
         hipjit.unary("x")(np.ones(4, "f4"), out=x)
 
 
-def test_derived_kernels():
+def test_derived_kernels() -> None:
     x, dy = np.array([3.0, -1.0]), np.array([2.0, 5.0])
     cube = hipjit.unary("alpha*x**3")
     assert cube.backward(dy, x, alpha=2).tolist() == [108, 30]
@@ -75,14 +79,14 @@ def test_derived_kernels():
     assert hipjit.unary("sigmoid(x)").backward_from_output(dy, np.full(2, 0.25))[0] == 0.375
 
 
-def test_a_kernel_with_no_input_fills_its_output():
+def test_a_kernel_with_no_input_fills_its_output() -> None:
     assert hipjit.define("fill(; v: i32) -> i16 { v }")(out=np.zeros(2, "i2"), v=7).tolist() == [
         7,
         7,
     ]
 
 
-def test_bad_text_raises_at_once_with_a_caret():
+def test_bad_text_raises_at_once_with_a_caret() -> None:
     with pytest.raises(hipjit.KernelError) as error:
         hipjit.unary("x/(1+expp(-x))")
     assert str(error.value).endswith("did you mean 'exp'?\n  x/(1+expp(-x))\n       ^")
@@ -110,31 +114,33 @@ X = np.ones(3, "f4")
         ((X, X), {"s": 1, "out": (X, X)}, hipjit.ArgumentError, "1 output"),
     ],
 )
-def test_bad_calls(inputs, keywords, error, message):
+def test_bad_calls(
+    inputs: tuple[Any, ...], keywords: dict[str, Any], error: type[Exception], message: str
+) -> None:
     references = sys.getrefcount(X)
     with pytest.raises(error, match=message):
         hipjit.define("f(a: f32, b: f32; s: f32) -> f32 { a*s + b }")(*inputs, **keywords)
     assert sys.getrefcount(X) == references
 
 
-def test_an_output_type_that_numpy_lacks():
+def test_an_output_type_that_numpy_lacks() -> None:
     with pytest.raises(TypeError, match="no type for the kernel's f8e5m2fnuz"):
         hipjit.define("f(x: f32) -> f8e5m2fnuz { x }")(X)
 
 
-def test_calls_keep_no_references():
+def test_calls_keep_no_references() -> None:
     kernel, x = hipjit.unary("x + 1"), np.ones(3)
     before = sys.getrefcount(x)
     result = weakref.ref(kernel(x))
     assert sys.getrefcount(x) == before and result() is None
 
 
-def test_a_kernel_can_be_pickled():
+def test_a_kernel_can_be_pickled() -> None:
     kernel = pickle.loads(pickle.dumps(hipjit.unary("x*x", "f32").backward))
     assert kernel(X, X).tolist() == [2, 2, 2]
 
 
-def test_threads_share_a_kernel():
+def test_threads_share_a_kernel() -> None:
     kernel, results = hipjit.unary("x*x + 17"), {}
     threads = [
         threading.Thread(target=lambda i=i: results.update({i: kernel(X * i)[0]})) for i in range(8)
@@ -146,7 +152,7 @@ def test_threads_share_a_kernel():
     assert results == {i: i * i + 17 for i in range(8)}
 
 
-def test_compiling_releases_the_gil(tmp_path):
+def test_compiling_releases_the_gil(tmp_path: Path) -> None:
     """The compiler waits for a Python thread, which can only run if the lock is free."""
     fifo, compiler = tmp_path / "fifo", tmp_path / "cc"
     os.mkfifo(fifo)
@@ -165,7 +171,7 @@ print(hipjit.unary("x + 41")(numpy.ones(1))[0])
     assert output == b"42.0\n"
 
 
-def test_a_second_copy_of_the_library_keeps_its_own_kernels(build):
+def test_a_second_copy_of_the_library_keeps_its_own_kernels(build: Path) -> None:
     program = """
 import ctypes, sys, numpy, hipjit
 x, y = numpy.float32([5]), numpy.float32([0])
@@ -177,7 +183,7 @@ other.jit_apply(other.jit_unary(b"x * 2", F32), y.ctypes.data, x.ctypes.data, 1,
 print(y[0])
 """
     settings = {"PYTHONPATH": os.pathsep.join(sys.path), "HIPJIT_DEVICE": "cpu"}
-    command = [sys.executable, "-c", program, build / "libhipjit.so"]
+    command = [sys.executable, "-c", program, str(build / "libhipjit.so")]
     # With both kernels cached, no worker takes a descriptor, so both load from the same number.
     for _ in range(2):
         assert subprocess.check_output(command, env=os.environ | settings) == b"6.0\n10.0\n"

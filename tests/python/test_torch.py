@@ -1,5 +1,7 @@
 """The module with PyTorch tensors, on the CPU and on a GPU if there is one."""
 
+from typing import Any
+
 import pytest
 
 import hipjit
@@ -10,18 +12,18 @@ gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="it needs a GPU")
 
 
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=gpu)])
-def device(request):
+def device(request: pytest.FixtureRequest) -> str:
     torch.manual_seed(0)
-    return request.param
+    return str(request.param)
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float32, torch.float64])
-def test_silu(device, dtype):
+def test_silu(device: str, dtype: Any) -> None:
     x = torch.randn(70, 33, device=device).to(dtype).t()
     torch.testing.assert_close(hipjit.unary("x/(1+expf(-x))")(x), F.silu(x))
 
 
-def test_a_gated_activation_with_f8_output(device):
+def test_a_gated_activation_with_f8_output(device: str) -> None:
     swiglu = hipjit.define(
         "swiglu(gate: bf16, up: bf16; limit: f32) -> f8e4m3 { silu(min(gate, limit)) * up }"
     )
@@ -32,7 +34,7 @@ def test_a_gated_activation_with_f8_output(device):
     torch.testing.assert_close(y.float(), expected, rtol=2**-4, atol=2**-10)
 
 
-def test_gradcheck_to_second_order_with_broadcasting(device):
+def test_gradcheck_to_second_order_with_broadcasting(device: str) -> None:
     kernel = hipjit.define(
         "f(x: f64, b: f64, n: i32; s: f64) -> (f64, i32, f64) { (gelu(x + b)*s, n, mish(x)*b*n) }"
     )
@@ -45,7 +47,7 @@ def test_gradcheck_to_second_order_with_broadcasting(device):
     assert torch.autograd.gradgradcheck(lambda x, b: kernel(x, b, n, s=0.7)[::2], (x, b))
 
 
-def train(activation, device):
+def train(activation: Any, device: str) -> list[float]:
     torch.manual_seed(1)
     first, second = torch.nn.Linear(8, 32).to(device), torch.nn.Linear(32, 1).to(device)
     x = torch.randn(256, 8, device=device)
@@ -60,13 +62,13 @@ def train(activation, device):
     return losses
 
 
-def test_an_mlp_trains_to_the_same_loss(device):
+def test_an_mlp_trains_to_the_same_loss(device: str) -> None:
     ours, theirs = train(hipjit.unary("x/(1+expf(-x))"), device), train(F.silu, device)
     assert ours[-1] < ours[0] / 2
     assert ours == pytest.approx(theirs, rel=1e-4)
 
 
-def test_out_is_not_differentiated_and_autograd_notices_it(device):
+def test_out_is_not_differentiated_and_autograd_notices_it(device: str) -> None:
     double = hipjit.unary("x*2")
     x = torch.ones(3, device=device, requires_grad=True)
     with pytest.raises(ValueError, match="out= cannot be differentiated"):
@@ -79,13 +81,13 @@ def test_out_is_not_differentiated_and_autograd_notices_it(device):
         y.sum().backward()
 
 
-def test_inference_mode(device):
+def test_inference_mode(device: str) -> None:
     with torch.inference_mode():
         x = torch.ones(3, device=device)
         assert hipjit.unary("x*2")(x, out=x).tolist() == [2, 2, 2]
 
 
-def test_a_lazily_negated_view_is_not_read_as_its_storage(device):
+def test_a_lazily_negated_view_is_not_read_as_its_storage(device: str) -> None:
     x = torch.tensor([1 + 2j], device=device).conj().imag
     with pytest.raises(ValueError, match="resolve_neg"):
         hipjit.unary("x + 1")(x)
@@ -93,7 +95,7 @@ def test_a_lazily_negated_view_is_not_read_as_its_storage(device):
 
 
 @gpu
-def test_work_is_queued_on_the_current_stream():
+def test_work_is_queued_on_the_current_stream() -> None:
     kernel, stream = hipjit.unary("x + 1"), torch.cuda.Stream()
     x = kernel(torch.zeros(1 << 20, device="cuda"))
     torch.cuda.synchronize()
@@ -105,7 +107,7 @@ def test_work_is_queued_on_the_current_stream():
 
 
 @gpu
-def test_a_prepared_kernel_can_be_captured():
+def test_a_prepared_kernel_can_be_captured() -> None:
     kernel, x = hipjit.unary("x*3"), torch.zeros(512, 256, device="cuda")
     kernel.prepare(x)
     out, graph = torch.empty(256, 512, device="cuda"), torch.cuda.CUDAGraph()
@@ -117,17 +119,17 @@ def test_a_prepared_kernel_can_be_captured():
 
 
 @gpu
-def test_devices_do_not_mix():
+def test_devices_do_not_mix() -> None:
     with pytest.raises(ValueError, match="different devices"):
         hipjit.unary("x")(torch.ones(1), out=torch.ones(1, device="cuda"))
 
 
-def test_a_tensor_reshaped_during_the_call_is_read_as_it_was_given():
+def test_a_tensor_reshaped_during_the_call_is_read_as_it_was_given() -> None:
     x, out = torch.arange(9.0).reshape(3, 3), torch.empty(3, 3)
     expected = 2 * x
 
     class Transposing:
-        def __float__(self):
+        def __float__(self) -> float:
             x.t_()
             return 2.0
 
@@ -135,6 +137,6 @@ def test_a_tensor_reshaped_during_the_call_is_read_as_it_was_given():
     assert torch.equal(out, expected)
 
 
-def test_too_many_axes_are_refused():
+def test_too_many_axes_are_refused() -> None:
     with pytest.raises(ValueError, match="65 axes"):
         hipjit.unary("x")(torch.zeros([1] * 65))
