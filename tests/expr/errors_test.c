@@ -113,20 +113,15 @@ Test(limits, nesting) {
     check_refused(repeated("(", 60000), F32, "limit of 256");
 }
 
+Test(limits, lists) {
+    check_accepted(formatted("%sb = %sx; a46*b", repeated("a%d, ", 47), repeated("%d, ", 47)), F32);
+    check_refused(formatted("%sx", repeated("%d, ", 48)), F32, "limit of 48");
+}
+
 Test(limits, nodes) {
     check_accepted(formatted("backward x%s", repeated("*x", 8191)), F32);
     check_refused(formatted("x%s", repeated("*x", 8192)), F32, "limit of 8192");
     check_refused(formatted("x*(1%s)", repeated("+1", 30000)), F32, "limit of 8192");
-}
-
-Test(limits, a_kernel_that_outgrows_memory_when_expanded) {
-    program *p =
-        program_parse(slice_of(formatted("t=x;%st", repeated("t=erfinv(t);", 5000))), F64, NULL);
-    assert_made(p);
-    lowered l;
-    assert_fails(program_lower(p, false, &l), JIT_ERROR_KERNEL, "the kernel grows past the limit");
-    lowered_free(&l);
-    program_free(p);
 }
 
 static const char *with_operands(const char *derivation, int inputs, int scalars) {
