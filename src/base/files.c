@@ -56,21 +56,35 @@ static bool write_pieces(const char *path, int flags, const slice *pieces, size_
     return file >= 0 && close(file) == 0 && written;
 }
 
-static jit_status replace(const char *path, int flags, const slice *pieces, size_t count) {
+typedef struct {
+    mode_t mode;   // of what is there now; zero if nothing is
+    bool in_place; // a device, a pipe, or a file that has lost its name
+    char resolved[PATH_MAX];
+} destination;
+
+static destination destination_of(const char *path) {
     struct stat old;
-    bool exists = stat(path, &old) == 0;
-    if (exists && !S_ISREG(old.st_mode))
-        return write_pieces(path, 0, pieces, count)
+    destination d = {.mode = stat(path, &old) == 0 ? old.st_mode : 0};
+    bool named = realpath(path, d.resolved) != NULL;
+    if (!named)
+        snprintf(d.resolved, sizeof d.resolved, "%s", path);
+    d.in_place = d.mode && !(named && S_ISREG(d.mode));
+    return d;
+}
+
+static jit_status replace(const char *path, int flags, const slice *pieces, size_t count) {
+    destination d = destination_of(path);
+    if (d.in_place)
+        return write_pieces(path, O_TRUNC, pieces, count)
                    ? JIT_OK
                    : fail(JIT_ERROR_SYSTEM, "cannot write %s: %m", path);
 
-    char resolved[PATH_MAX], draft[PATH_MAX + 16];
-    const char *place = realpath(path, resolved) ? resolved : path;
+    char draft[PATH_MAX + 16];
     unsigned suffix = 0;
     getentropy(&suffix, sizeof suffix);
-    snprintf(draft, sizeof draft, "%s.%08x", place, suffix);
+    snprintf(draft, sizeof draft, "%s.%08x", d.resolved, suffix);
     if (write_pieces(draft, O_CREAT | O_EXCL | flags, pieces, count) &&
-        (!exists || chmod(draft, old.st_mode & ACCESSPERMS) == 0) && rename(draft, place) == 0)
+        (!d.mode || chmod(draft, d.mode & ACCESSPERMS) == 0) && rename(draft, d.resolved) == 0)
         return JIT_OK;
     error_set(JIT_ERROR_SYSTEM, "cannot write %s: %m", path);
     unlink(draft);
@@ -86,14 +100,10 @@ jit_status file_replace_durably(const char *path, slice contents) {
 }
 
 jit_status file_check_replaceable(const char *path) {
-    struct stat old;
-    bool in_place = stat(path, &old) == 0 && !S_ISREG(old.st_mode);
-    if (!*path || (in_place && S_ISDIR(old.st_mode)))
+    destination d = destination_of(path);
+    if (!*path || S_ISDIR(d.mode))
         return fail(JIT_ERROR_ARGUMENT, "cannot write '%s': a file's name is needed", path);
-    char place[PATH_MAX];
-    if (!realpath(path, place))
-        snprintf(place, sizeof place, "%s", path);
-    if (access(in_place ? path : dirname(place), W_OK) != 0)
+    if (euidaccess(d.in_place ? path : dirname(d.resolved), W_OK) != 0)
         return fail(JIT_ERROR_SYSTEM, "cannot write %s: %m", path);
     return JIT_OK;
 }

@@ -5,7 +5,7 @@
 // Appends the file, which may be a pipe. More than `limit` bytes is an error.
 jit_status file_read(const char *path, size_t limit, text *contents);
 // Writes a new file beside `path` and renames it, so that a failure leaves the old one whole. What
-// is not a regular file, such as /dev/stdout, is written in place.
+// is not a regular file with a name, such as a pipe behind /dev/stdout, is written in place.
 jit_status file_replace(const char *path, const slice *pieces, size_t count);
 // The same, and the new file is on the disk before the old one goes.
 jit_status file_replace_durably(const char *path, slice contents);

@@ -43,7 +43,7 @@ void program_places(const char *name, text *places) {
 bool program_find(slice places, char *path) {
     for (slice line; slice_next(&places, '\n', &line);) {
         snprintf(path, PATH_MAX, "%.*s", SLICE_ARGS(line));
-        if (access(path, X_OK) == 0)
+        if (euidaccess(path, X_OK) == 0)
             return true;
     }
     return false;

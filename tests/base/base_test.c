@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -85,6 +86,16 @@ Test(base, replacing_a_file_keeps_its_mode_and_its_link) {
     assert_fails(file_read("/dev/zero", 100000, &contents), JIT_ERROR_ARGUMENT,
                  "larger than the limit");
     text_free(&contents);
+}
+
+// As /dev/stdout is, when a parent collects the output in a temporary file.
+Test(base, a_link_to_a_file_with_no_name_is_written_through) {
+    int file = memfd_create("output", MFD_CLOEXEC);
+    const char *path = formatted("/proc/self/fd/%d", file), *link = sandbox_path("link");
+    cr_assert(file_write_all(file, slice_of("older")) && symlink(path, link) == 0);
+    assert_ok(file_check_replaceable(link));
+    assert_ok(file_replace(link, (slice[]){slice_of("new")}, 1));
+    cr_assert_str_eq(read_whole(path).data, "new");
 }
 
 Test(base, targets) {
