@@ -33,6 +33,7 @@ typedef struct {
     uv_timer_t tick;
     uv_check_t turn_end;
     uv_signal_t signals[2];
+    uv_work_t first_work;
 
     listener listener;
     connection_set connections;
@@ -185,6 +186,10 @@ static jit_status check_uv(int error) {
     return error ? fail(JIT_ERROR_SYSTEM, "cannot start the loop: %s", uv_strerror(error)) : JIT_OK;
 }
 
+static void do_nothing(uv_work_t *work) {
+    (void)work;
+}
+
 static jit_status start_loop(server *s, const server_options *o) {
     static const int ending[COUNT_OF(s->signals)] = {SIGTERM, SIGINT};
     for (size_t i = 0; i < COUNT_OF(ending); i++) {
@@ -192,12 +197,16 @@ static jit_status start_loop(server *s, const server_options *o) {
         TRY(check_uv(uv_signal_start(&s->signals[i], on_signal, ending[i])));
     }
     TRY(listener_open(&s->listener, &s->context->daemon, o->group));
-    TRY(check_uv(uv_check_init(&s->loop, &s->turn_end)));
-    TRY(check_uv(uv_check_start(&s->turn_end, on_turn_end)));
     TRY(check_uv(uv_poll_init(&s->loop, &s->accepting, s->listener.socket)));
     TRY(check_uv(uv_poll_start(&s->accepting, UV_READABLE, on_acceptable)));
-    TRY(check_uv(uv_timer_init(&s->loop, &s->tick)));
-    return check_uv(uv_timer_start(&s->tick, on_tick, 0, WIRE_BEAT_MILLISECONDS));
+    uv_check_init(&s->loop, &s->turn_end);
+    uv_check_start(&s->turn_end, on_turn_end);
+    uv_timer_init(&s->loop, &s->tick);
+    uv_timer_start(&s->tick, on_tick, 0, WIRE_BEAT_MILLISECONDS);
+    // libuv starts all its threads at the first work and aborts if one is refused: better now than
+    // in service.
+    uv_queue_work(&s->loop, &s->first_work, do_nothing, NULL);
+    return JIT_OK;
 }
 
 static void prepare_process(const server_options *o) {

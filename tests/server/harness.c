@@ -134,6 +134,14 @@ pid_t executor_of(process daemon) {
     return pid;
 }
 
+size_t entries_in_proc(process p, const char *folder) {
+    glob_t entries = {0};
+    cr_assert(glob(formatted("/proc/%d/%s/*", p.pid, folder), 0, NULL, &entries) == 0);
+    size_t count = entries.gl_pathc;
+    globfree(&entries);
+    return count;
+}
+
 const char *adder(int addend) {
     return formatted("x + %d", addend);
 }

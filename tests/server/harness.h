@@ -24,6 +24,8 @@ void gate_open(void);
 // These wait for the process to exist.
 pid_t compiling_worker(void);
 pid_t executor_of(process daemon);
+// How many open files ("fd") or threads ("task") the process has.
+size_t entries_in_proc(process p, const char *folder);
 
 // "x + addend" on i32, which is a new kernel for each addend.
 const char *adder(int addend);

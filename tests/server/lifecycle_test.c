@@ -166,6 +166,15 @@ Test(lifecycle, the_pool_follows_the_cpus_that_it_may_use) {
     daemon_stop(daemon);
 }
 
+// libuv aborts if it is refused a thread, which must not happen once clients depend on it.
+Test(lifecycle, it_has_all_its_threads_before_it_serves) {
+    process daemon = SERVE("--workers", "3");
+    size_t threads = entries_in_proc(daemon, "task");
+    cr_assert(adds_rightly(NULL, 1));
+    cr_assert_eq(entries_in_proc(daemon, "task"), threads);
+    daemon_stop(daemon);
+}
+
 enum { STRANGER = 54321, TEAM = 54322 };
 
 // With the socket's own mode opened up, the daemon's check is all that stands in the way.

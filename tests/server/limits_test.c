@@ -4,9 +4,7 @@
 #include "base/clock.h"
 #include "support/kernels.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <glob.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -14,14 +12,6 @@ TestSuite(limits, .init = sandbox_enter_cpu, .fini = sandbox_leave);
 
 static bool send_bytes(int socket, const void *bytes, size_t size, const message_files *files) {
     return message_send_with(socket, (slice){bytes, size}, files, clock_now() + 60);
-}
-
-static size_t open_files(process p) {
-    glob_t files = {0};
-    glob(formatted("/proc/%d/fd/*", p.pid), 0, NULL, &files);
-    size_t count = files.gl_pathc;
-    globfree(&files);
-    return count;
 }
 
 Test(limits, a_client_that_stalls_or_never_reads_is_dropped_and_harms_no_other) {
@@ -52,7 +42,7 @@ Test(limits, rubbish_ends_only_its_own_connection) {
     process daemon = SERVE(NULL);
     int bystander = raw_connect();
     wait_until(metric("connections") == 2);
-    size_t files_before = open_files(daemon);
+    size_t files_before = entries_in_proc(daemon, "fd");
     message_files files = {{open("/dev/null", O_RDONLY)}, 1};
     uint64_t seed = 5;
     for (uint32_t i = 0; i < 200; i++) {
@@ -64,7 +54,7 @@ Test(limits, rubbish_ends_only_its_own_connection) {
         cr_assert_eq(raw_receive(socket).status, JIT_ERROR_ARGUMENT);
         assert_hung_up(socket);
     }
-    wait_until(open_files(daemon) <= files_before);
+    wait_until(entries_in_proc(daemon, "fd") <= files_before);
     wire_request request = fetch_request("x");
     raw_send(bystander, &request);
     cr_assert_eq(raw_receive(bystander).verdict, WIRE_DONE);
