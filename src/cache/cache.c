@@ -51,8 +51,8 @@ typedef struct {
 
 // A hit does not wait for this, and stands if it fails.
 static void touch(database *db, int64_t module, int64_t clock) {
+    db->patience = 0;
     database attempt = *db;
-    sqlite3_busy_timeout(db->handle, 0);
     database_run_script(&attempt, "COMMIT; PRAGMA synchronous = OFF");
     database_run(&attempt, "UPDATE modules SET used = ?, used_at = ? WHERE id = ?",
                  PARAMETERS(AS_NUMBER(clock + 1), AS_NUMBER(time(NULL)), AS_NUMBER(module)));

@@ -4,6 +4,7 @@
 #include "base/files.h"
 
 #include <errno.h>
+#include <string.h>
 #include <unistd.h>
 
 // A writer holds the lock for about a millisecond, so a wait that runs out means a stopped process.
@@ -19,20 +20,33 @@ static bool is_missing(const char *path) {
     return access(path, F_OK) != 0 && errno == ENOENT;
 }
 
-static jit_status check_place(const cache *c, cache_access access) {
-    if (access == CACHE_WRITE)
-        TRY(folder_create(c->folder));
+static jit_status check_placed(const cache *c) {
+    if (!c->file)
+        return fail(JIT_ERROR_SYSTEM, "there is no cache folder; set HIPJIT_CACHE_DIR or HOME");
+    return JIT_OK;
+}
+
+// SQLite tries to read a file that it cannot create, and so reports only that there is none.
+static jit_status prepare_folder(const cache *c) {
+    TRY(folder_create(c->folder));
+    return file_check_replaceable(c->file);
+}
+
+static jit_status check_trust(const cache *c) {
     if (c->settings->named.cache_dir)
         return JIT_OK;
     TRY(path_check_trusted(c->folder));
     return is_missing(c->file) ? JIT_OK : path_check_trusted(c->file);
 }
 
-// Whether the file has its tables. One that is neither that nor empty is a failure.
+// Whether the file has its tables. One that is neither that nor empty is a failure. Nothing tells a
+// damaged version from a later one.
 static bool check_format(database *db) {
     int64_t version = database_run(db, "PRAGMA user_version", NULL);
     if (version > FORMAT_VERSION)
-        database_fail(db, SQLITE_PERM, "it is from a newer hipjit, and is left as it is");
+        database_fail(db, SQLITE_PERM,
+                      "it is from a newer hipjit, or its header is damaged, and is left as it is; "
+                      "delete it, or set HIPJIT_CACHE_DIR to another folder");
     if (version == FORMAT_VERSION &&
         database_run(db, "PRAGMA application_id", NULL) == CACHE_FILE_ID)
         return true;
@@ -59,7 +73,7 @@ static bool begin(database *db, cache_access access) {
 static bool is_damaged(const cache *c, const database *db) {
     // A damaged header can mark the file as read-only.
     if (db->failure == SQLITE_READONLY)
-        return access(c->file, W_OK) == 0;
+        return euidaccess(c->file, W_OK) == 0;
     // Our statements are sound, so their errors are in the file's schema.
     int kind = db->failure & 0xff;
     return kind == SQLITE_CORRUPT || kind == SQLITE_NOTADB || kind == SQLITE_ERROR ||
@@ -79,8 +93,7 @@ static jit_status attempt(const cache *c, cache_access access, cache_work *work,
     database db;
     database_open(&db, c->file, access == CACHE_WRITE ? "mode=rwc" : "mode=rw");
     bool blocked = *c->blocked_at && clock_now() < *c->blocked_at + BLOCKED_SECONDS;
-    if (!db.failure)
-        sqlite3_busy_timeout(db.handle, blocked ? BRIEF_WAIT_MILLISECONDS : WAIT_MILLISECONDS);
+    db.patience = blocked ? BRIEF_WAIT_MILLISECONDS : WAIT_MILLISECONDS;
     if (begin(&db, access) && !db.failure)
         work(c, &db, state);
     database_run(&db, "COMMIT", NULL);
@@ -93,17 +106,37 @@ static jit_status attempt(const cache *c, cache_access access, cache_work *work,
 }
 
 jit_status cache_file_use(const cache *c, cache_access access, cache_work *work, void *state) {
-    if (!c->file)
-        return fail(JIT_ERROR_SYSTEM, "there is no cache folder; set HIPJIT_CACHE_DIR or HOME");
+    TRY(check_placed(c));
     if (access == CACHE_READ && is_missing(c->file))
         return JIT_OK;
-    TRY(check_place(c, access));
+    if (access == CACHE_WRITE)
+        TRY(prepare_folder(c));
+    TRY(check_trust(c));
     bool replaced = false;
     jit_status status = attempt(c, access, work, state, &replaced);
     if (!replaced)
         return status;
     settings_log(c->settings, "starting the cache afresh: %s", jit_last_error());
     return attempt(c, access, work, state, &replaced);
+}
+
+jit_status cache_file_remove(const cache *c) {
+    TRY(check_placed(c));
+    if (is_missing(c->file))
+        return JIT_OK;
+    TRY(check_trust(c));
+    database db;
+    database_open(&db, c->file, "mode=rw");
+    db.patience = WAIT_MILLISECONDS;
+    // A writer must finish first, or its journal would be taken for the next file's. To lock an
+    // empty file is to write it.
+    if (check_format(&db))
+        database_run(&db, "BEGIN IMMEDIATE", NULL);
+    if (is_damaged(c, &db) || is_missing(c->file))
+        db.failure = SQLITE_OK;
+    if (!db.failure && unlink(c->file) != 0 && errno != ENOENT)
+        database_fail(&db, SQLITE_PERM, strerror(errno));
+    return database_close(&db);
 }
 
 int64_t cache_file_size(database *db) {

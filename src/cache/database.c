@@ -2,8 +2,15 @@
 
 #include "base/lock.h"
 
+#include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+
+enum {
+    LONGEST_PATH = 504, // SQLite allows 512 bytes for the journal's, which has a suffix
+    LONGEST_SLEEP_MILLISECONDS = 20,
+};
 
 void database_fail(database *db, int failure, const char *cause) {
     if (db->failure)
@@ -19,6 +26,23 @@ static void check(database *db, int result) {
     database_fail(db, result, reason ? strerror(reason) : sqlite3_errmsg(db->handle));
 }
 
+// SQLite's own timeout starts again with each statement, and a large write asks in every one.
+static int wait_for_lock(void *waiter, int tries) {
+    database *db = waiter;
+    if (db->patience <= 0)
+        return false;
+    db->patience -= sqlite3_sleep(MIN(MIN(tries + 1, LONGEST_SLEEP_MILLISECONDS), db->patience));
+    return true;
+}
+
+// SQLite refuses such a path with whatever errno was left over.
+static void blame_long_path(database *db) {
+    char resolved[PATH_MAX];
+    if (strlen(realpath(db->path, resolved) ?: db->path) > LONGEST_PATH)
+        snprintf(db->cause, sizeof db->cause, "SQLite opens no path of over %d bytes",
+                 LONGEST_PATH);
+}
+
 void database_open(database *db, const char *path, const char *access) {
     *db = (database){.path = path};
     text uri = {0};
@@ -29,9 +53,13 @@ void database_open(database *db, const char *path, const char *access) {
     lock_take(LOCK_STORE);
     int flags = SQLITE_OPEN_URI | SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
     check(db, uri.failed ? SQLITE_NOMEM : sqlite3_open_v2(uri.data, &db->handle, flags, NULL));
-    if (!db->failure)
-        sqlite3_extended_result_codes(db->handle, true);
     text_free(&uri);
+    if (db->failure == SQLITE_CANTOPEN)
+        blame_long_path(db);
+    if (db->failure)
+        return;
+    sqlite3_extended_result_codes(db->handle, true);
+    sqlite3_busy_handler(db->handle, wait_for_lock, db);
 }
 
 jit_status database_close(database *db) {

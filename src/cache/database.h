@@ -9,7 +9,8 @@
 typedef struct {
     sqlite3 *handle;
     const char *path;
-    int failure; // SQLite's extended code
+    int patience; // milliseconds that it may still wait for other processes; zero at first
+    int failure;  // SQLite's extended code
     char cause[160];
 } database;
 

@@ -3,9 +3,7 @@
 #include "base/files.h"
 #include "cache/cache_file.h"
 
-#include <errno.h>
 #include <string.h>
-#include <unistd.h>
 
 typedef struct {
     entry_visitor *visit;
@@ -73,13 +71,6 @@ static void prune(const cache *c, database *db, void *state) {
     cache_file_evict(c, db);
 }
 
-// Deleting rows would need room for a journal, and a full disk is a reason to clear the cache.
-static void clear(const cache *c, database *db, void *state) {
-    (void)state;
-    if (unlink(c->file) != 0)
-        database_fail(db, SQLITE_PERM, strerror(errno));
-}
-
 static jit_status run(const cache *c, cache_access access, cache_work *work, survey s,
                       cache_totals *totals) {
     jit_status status = cache_file_use(c, access, work, &s);
@@ -101,6 +92,7 @@ jit_status cache_prune(const cache *c) {
     return run(c, CACHE_WRITE, prune, (survey){0}, NULL);
 }
 
+// Deleting rows would need room for a journal, and a full disk is a reason to clear the cache.
 jit_status cache_clear(const cache *c) {
-    return run(c, CACHE_WRITE, clear, (survey){0}, NULL);
+    return cache_file_remove(c);
 }

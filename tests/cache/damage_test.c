@@ -118,6 +118,15 @@ Test(damage, costs_a_compile_and_then_the_next_call_hits) {
     }
 }
 
+Test(damage, that_raises_the_version_is_explained_by_doctor) {
+    const cache *c = filled_cache();
+    sqlite3_close(run_sql(c->file, "PRAGMA user_version = 0x10001"));
+    const char *report = HIPJIT("doctor").out;
+    assert_contains(report, formatted("unusable %s: ", c->file));
+    assert_contains(report, "or its header is damaged");
+    assert_contains(report, "delete it");
+}
+
 Test(damage, a_newer_file_is_left_untouched) {
     const cache *c = filled_cache();
     sqlite3_close(run_sql(c->file, "DROP TABLE kernels; PRAGMA user_version = 2"));

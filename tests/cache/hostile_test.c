@@ -1,11 +1,11 @@
 // Locks, full disks, odd homes, crowds and sudden death.
-#include "base/clock.h"
 #include "base/files.h"
 #include "cache/store.h"
 #include "support/kernels.h"
 
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -21,6 +21,23 @@ static void assert_answers(void) {
     cr_assert_str_eq(o.out, "9\n");
 }
 
+static int64_t slept;
+
+static int note_sleep(sqlite3_vfs *system, int microseconds) {
+    (void)system;
+    slept += microseconds;
+    return microseconds;
+}
+
+// SQLite's waits in this process are then added up, and take no time.
+static void count_sleep(void) {
+    static sqlite3_vfs counting;
+    counting = *sqlite3_vfs_find(NULL);
+    counting.zName = "counting";
+    counting.xSleep = note_sleep;
+    cr_assert(sqlite3_vfs_register(&counting, true) == SQLITE_OK);
+}
+
 Test(hostile, a_stopped_process_with_the_lock_costs_one_wait) {
     const cache *c = open_cache();
     assert_ok(store_number(c, 0));
@@ -33,18 +50,45 @@ Test(hostile, a_stopped_process_with_the_lock_costs_one_wait) {
     cr_assert(waitpid(holder, NULL, WUNTRACED) == holder);
     process other =
         process_start((const char *[]){build_path("hipjit"), "run", "-x", "--values", "3", NULL});
-    double start = clock_now();
+    count_sleep();
     int served = 0;
     for (int n = 0; n < 25; n++)
         served += finds_number(c, 0) + (store_number(c, n) == JIT_OK);
-    double waited = clock_now() - start;
     outcome o = process_finish(other);
     kill(holder, SIGKILL);
     waitpid(holder, NULL, 0);
     cr_assert_eq(served, 0);
-    cr_assert_lt(waited, 50, "a full wait for each use would take 100 seconds");
+    cr_assert_eq(slept, 2000000 + 49 * 10000);
     cr_assert_str_eq(o.out, "-3\n");
     cr_assert(finds_number(c, 0));
+}
+
+// A write that outgrows SQLite's page cache asks for the lock in each of its statements.
+Test(hostile, a_stopped_reader_costs_a_large_store_one_wait) {
+    static char code[4 << 20];
+    const cache *c = open_cache();
+    assert_ok(store_number(c, 0));
+    sqlite3 *reader = run_sql(c->file, "BEGIN; SELECT * FROM kernels");
+    cache_key keys[] = {key_number(1), key_number(2)};
+    keyed_module large = {keys, COUNT_OF(keys), {code, sizeof code}, ""};
+    count_sleep();
+    assert_fails(cache_store(c, &large), JIT_ERROR_SYSTEM, "locked");
+    cr_assert_eq(slept, 2000000, "it waited for %g seconds", (double)slept * 1e-6);
+    sqlite3_close(reader);
+    assert_ok(cache_store(c, &large));
+}
+
+// The limit is the whole process's, so a host that uses SQLite itself may have set it.
+Test(hostile, want_of_memory_is_not_taken_for_damage) {
+    const cache *c = open_cache();
+    assert_ok(store_number(c, 0));
+    jit_status stored = JIT_ERROR_SYSTEM;
+    for (int64_t limit = 1024; stored != JIT_OK; limit += 64) {
+        sqlite3_hard_heap_limit64(limit);
+        stored = store_number(c, 1);
+        sqlite3_hard_heap_limit64(0);
+        cr_assert(finds_number(c, 0), "lost at a limit of %jd bytes", (intmax_t)limit);
+    }
 }
 
 // Writes then fail as on a full disk. Gives the limit to go back to.
@@ -68,30 +112,70 @@ Test(hostile, a_full_disk_loses_nothing_that_was_stored) {
     assert_ok(store_number(c, 1));
 }
 
-Test(hostile, a_full_disk_can_be_cleared) {
-    const cache *c = open_cache();
-    assert_ok(store_number(c, 0));
+static void assert_clears_on_a_full_disk(const cache *c) {
     struct rlimit usual = forbid_files_over(0);
     jit_status cleared = cache_clear(c);
     setrlimit(RLIMIT_FSIZE, &usual);
     assert_ok(cleared);
-    cr_assert_not(finds_number(c, 0));
+    cr_assert_str_empty(RUN("ls", "-A", c->folder).out);
+}
+
+Test(hostile, a_full_disk_can_be_cleared_of_a_sound_absent_empty_or_ruined_file) {
+    const cache *c = open_cache();
+    assert_ok(store_number(c, 0));
+    assert_clears_on_a_full_disk(c);
+    assert_clears_on_a_full_disk(c);
+    sandbox_write("cache/kernels.db", slice_of(""));
+    assert_clears_on_a_full_disk(c);
+    sandbox_write("cache/kernels.db", code_number(0));
+    assert_clears_on_a_full_disk(c);
+}
+
+// Root may write anywhere, so it acts as another user meanwhile.
+static jit_status store_unprivileged(const cache *c, int n, bool *finds_first) {
+    chmod(sandbox_path(""), 0755);
+    bool root = geteuid() == 0 && seteuid(NOBODY) == 0;
+    *finds_first = finds_number(c, 0);
+    jit_status stored = store_number(c, n);
+    cr_assert(!root || seteuid(0) == 0);
+    chmod(c->folder, 0700);
+    return stored;
 }
 
 Test(hostile, a_read_only_cache_still_hits) {
     const cache *c = open_cache();
     assert_ok(store_number(c, 0));
     sqlite3_close(run_sql(c->file, "UPDATE modules SET used_at = 0")); // a hit would now write
-    chmod(sandbox_path(""), 0755);
-    chmod(c->folder, 0555);
     chmod(c->file, 0444);
-    bool root = geteuid() == 0 && seteuid(NOBODY) == 0;
-    bool hit = finds_number(c, 0);
-    jit_status stored = store_number(c, 1);
-    cr_assert(!root || seteuid(0) == 0);
-    chmod(c->folder, 0700);
-    cr_assert(hit && stored == JIT_ERROR_SYSTEM);
-    cr_assert(finds_number(c, 0));
+    const mode_t folder_modes[] = {0555, 0777};
+    for (size_t i = 0; i < COUNT_OF(folder_modes); i++) {
+        bool hit = false;
+        chmod(c->folder, folder_modes[i]);
+        cr_assert(store_unprivileged(c, 1, &hit) == JIT_ERROR_SYSTEM && hit);
+        cr_assert(finds_number(c, 0));
+    }
+}
+
+Test(hostile, a_file_that_cannot_be_made_is_reported_with_its_cause) {
+    const cache *c = open_cache();
+    assert_ok(folder_create(c->folder));
+    chmod(c->folder, 0555);
+    assert_fails(store_unprivileged(c, 0, &(bool){0}), JIT_ERROR_SYSTEM, "Permission denied");
+}
+
+static const cache *cache_with_path_of(int size) {
+    char *start = realpath(sandbox_path(""), NULL);
+    const char *folder = formatted("%s/%0250d/", start, 0);
+    free(start);
+    int rest = size - (int)(strlen(folder) + strlen("/kernels.db"));
+    setenv("HIPJIT_CACHE_DIR", formatted("%s%0*d", folder, rest, 0), 1);
+    return open_cache();
+}
+
+Test(hostile, a_path_that_is_too_long_for_sqlite_is_reported_as_such) {
+    assert_ok(store_number(cache_with_path_of(504), 0));
+    assert_fails(store_number(cache_with_path_of(505), 0), JIT_ERROR_SYSTEM, "504 bytes");
+    assert_answers();
 }
 
 Test(hostile, any_home_gives_the_answer) {

@@ -1,4 +1,3 @@
-#include "base/files.h"
 #include "cli/command.h"
 #include "compiler/toolchain.h"
 #include "device/gpu.h"
@@ -166,7 +165,9 @@ static jit_status examine(jit_context *c) {
         compiles[kind] = report_compiler(c, &targets[kind]);
 
     puts("\nStorage");
-    report_status("cache", cache_check(&c->supply.cache), c->supply.cache.file);
+    bool stores = cache_check(&c->supply.cache) == JIT_OK;
+    report("cache", stores ? "ok" : "unusable",
+           slice_of(stores ? c->supply.cache.file : jit_last_error()));
 
     puts("\nDaemon");
     report_daemon(c);
