@@ -46,7 +46,7 @@ static void blame_long_path(database *db) {
 void database_open(database *db, const char *path, const char *access) {
     *db = (database){.path = path};
     text uri = {0};
-    text_add(&uri, "file:");
+    text_add(&uri, *path == '/' ? "file:" : "file:./"); // or ":memory:" would be no file
     for (const char *at = path; *at; at++)
         text_format(&uri, "%%%02x", (unsigned char)*at);
     text_format(&uri, "?%s", access);

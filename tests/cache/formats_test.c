@@ -4,8 +4,10 @@
 #include "cache/store.h"
 #include "jit/manifest.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 TestSuite(formats, .init = sandbox_enter_cpu, .fini = sandbox_leave);
 
@@ -66,6 +68,12 @@ Test(formats, a_packs_target_serves_those_that_add_features) {
         jit_status status = pack_find(pack_for(&cases[i].built), &key, NULL);
         cr_assert_eq(status == JIT_OK, cases[i].serves, "case %zu", i);
     }
+}
+
+Test(formats, a_pack_may_have_a_name_that_sqlite_reserves) {
+    cache_key key = key_number(1);
+    cr_assert(chdir(sandbox_path("")) == 0 && rename(pack_for(key.target), ":memory:") == 0);
+    assert_ok(pack_find(":memory:", &key, NULL));
 }
 
 Test(formats, a_pack_says_why_it_does_not_serve) {
