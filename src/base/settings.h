@@ -40,5 +40,5 @@ const char *environment_get(const char *name);
 // One line on stderr, if HIPJIT_LOG asks for it.
 PRINTF_LIKE(2) void settings_log(const settings *s, const char *format, ...);
 
-// How many CPUs this process may keep busy, by its affinity and its cgroup's quota.
+// How many CPUs this process may keep busy, by its affinity and its container's cgroup v2 quota.
 unsigned usable_cpus(void);
