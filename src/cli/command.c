@@ -2,10 +2,11 @@
 
 #include "expr/suggest.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static const command_option *find_option(const command *c, slice name) {
-    for (const command_option *option = c->options; option && option->name; option++)
+    EACH_OPTION (option, c)
         if (slice_is(name, option->name))
             return option;
     return NULL;
@@ -13,7 +14,7 @@ static const command_option *find_option(const command *c, slice name) {
 
 static jit_status fail_unknown_option(const command *c, slice name) {
     suggestion s = {.typed = name};
-    for (const command_option *option = c->options; option && option->name; option++)
+    EACH_OPTION (option, c)
         suggestion_consider(&s, slice_of(option->name));
     if (s.nearest.size)
         return fail(JIT_ERROR_ARGUMENT, "unknown option %.*s; did you mean %.*s?", SLICE_ARGS(name),
@@ -79,4 +80,18 @@ size_t arguments_count(const arguments *args, const char *name) {
     for (size_t i = 0; i < args->count; i++)
         count += is_named(&args->items[i], name);
     return count;
+}
+
+jit_status arguments_read_count(const arguments *args, const char *name, unsigned most,
+                                unsigned *value) {
+    const char *given = arguments_get(args, name);
+    if (!given)
+        return JIT_OK;
+    char *end = NULL;
+    long number = strtol(given, &end, 10);
+    if (*end || number < 1 || number > most)
+        return fail(JIT_ERROR_ARGUMENT, "%s takes a whole number from 1 to %u, not '%s'", name,
+                    most, given);
+    *value = (unsigned)number;
+    return JIT_OK;
 }

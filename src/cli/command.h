@@ -28,6 +28,9 @@ typedef struct {
     jit_status (*run)(const arguments *args);
 } command;
 
+#define EACH_OPTION(option, c)                                                                     \
+    for (const command_option *option = (c)->options; option && option->name; option++)
+
 // `items` needs room for `count`. Only the command's own options are options, so that a kernel such
 // as -x*x is an operand.
 jit_status arguments_parse(const command *c, char **words, size_t count, argument *items,
@@ -37,6 +40,9 @@ jit_status arguments_parse(const command *c, char **words, size_t count, argumen
 // that takes no value, and NULL if there is none.
 const char *arguments_nth(const arguments *args, const char *name, size_t n);
 size_t arguments_count(const arguments *args, const char *name);
+// An option's whole number, from 1 to `most`. The value is left as it is if the option is absent.
+jit_status arguments_read_count(const arguments *args, const char *name, unsigned most,
+                                unsigned *value);
 
 static inline const char *arguments_get(const arguments *args, const char *name) {
     return arguments_nth(args, name, 0);

@@ -6,9 +6,6 @@
 
 #include <string.h>
 
-#define EACH_OPTION(option, c)                                                                     \
-    for (const command_option *option = (c)->options; option && option->name; option++)
-
 void describe_overview(const command *const *commands, FILE *out) {
     fputs("usage: hipjit COMMAND [OPTION]...\n\nTurns one line of maths into a GPU kernel.\n\n",
           out);

@@ -25,7 +25,6 @@ static void shrink_to(memo *m, size_t bytes) {
         LIST_REMOVE(e, in_bucket);
         TAILQ_REMOVE(&m->by_age, e, in_age);
         m->bytes -= sizeof *e + e->key_size + (--e->reply->memo_entries ? 0 : e->reply->size);
-        m->count--;
         reply_drop(e->reply);
         free(e);
     }
@@ -62,6 +61,5 @@ void memo_put(memo *m, slice key, reply *r) {
     LIST_INSERT_HEAD(&m->buckets[bucket], e, in_bucket);
     TAILQ_INSERT_TAIL(&m->by_age, e, in_age);
     m->bytes += sizeof *e + key.size + (r->memo_entries++ ? 0 : r->size);
-    m->count++;
     shrink_to(m, m->limit);
 }

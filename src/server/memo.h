@@ -8,7 +8,7 @@
 enum { MEMO_BUCKETS = 8192 };
 
 typedef struct {
-    size_t limit, bytes, count;
+    size_t limit, bytes;
     LIST_HEAD(, memo_entry) buckets[MEMO_BUCKETS];
     TAILQ_HEAD(, memo_entry) by_age;
 } memo;

@@ -3,7 +3,6 @@
 #include "support/kernels.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 TestSuite(damage, .init = sandbox_enter_cpu, .fini = sandbox_leave);
 

@@ -1,5 +1,4 @@
 // What hits and what misses.
-#include "base/files.h"
 #include "cache/store.h"
 
 #include <stdio.h>

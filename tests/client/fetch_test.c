@@ -1,10 +1,7 @@
 // The library asks the daemon, and carries on when it cannot.
 #include "server/harness.h"
 
-#include "base/clock.h"
-
 #include <poll.h>
-#include <pthread.h>
 #include <signal.h>
 #include <sys/socket.h>
 #include <unistd.h>

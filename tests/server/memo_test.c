@@ -34,7 +34,7 @@ Test(memo, a_shared_module_is_counted_once_and_outlives_its_entries) {
     reply *shared = reply_of_size(4000);
     for (int i = 0; i < 16; i++)
         memo_put(&m, slice_of(formatted("%d", i)), shared);
-    cr_assert_eq(m.count, 16);
+    cr_assert_eq(shared->holders, 1 + 16);
     memo_clear(&m);
     cr_assert_eq(m.bytes, 0);
     cr_assert_eq(shared->holders, 1);

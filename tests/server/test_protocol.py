@@ -7,11 +7,9 @@ import re
 import socket
 import struct
 import subprocess
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[2]
 FETCH, RUN, PREPARE, DEVICE, STATUS, STOP = range(1, 7)
 DONE, FAILED, DECLINED, WORKING = range(4)
 
@@ -79,7 +77,7 @@ class Client:
 
 
 @pytest.fixture
-def client(tmp_path_factory):
+def client(build, tmp_path_factory):
     folder = tmp_path_factory.mktemp("d")
     environment = {
         "PATH": os.environ["PATH"],
@@ -87,7 +85,7 @@ def client(tmp_path_factory):
         "HIPJIT_CACHE_DIR": str(folder),
         "HIPJIT_DEVICE": "cpu",
     }
-    command = [ROOT / "build/hipjit", "serve"]
+    command = [build / "hipjit", "serve"]
     with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE) as daemon:
         try:
             assert b"serving on" in daemon.stderr.readline()
@@ -97,8 +95,8 @@ def client(tmp_path_factory):
     assert daemon.returncode == 0
 
 
-def test_the_pages_example_is_a_status_request(client):
-    example = re.search(r"^    (11 00 .*)$", (ROOT / "docs/protocol.md").read_text(), re.M)
+def test_the_pages_example_is_a_status_request(client, root):
+    example = re.search(r"^    (11 00 .*)$", (root / "docs/protocol.md").read_text(), re.M)
     assert json.loads(client.ask(bytes.fromhex(example[1]))[2])["compiles"] == 0
 
 

@@ -2,7 +2,6 @@
 #include "cache/upkeep.h"
 #include "cli/command.h"
 
-#include <inttypes.h>
 #include <jansson.h>
 #include <stdio.h>
 #include <string.h>

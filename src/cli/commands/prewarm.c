@@ -3,7 +3,6 @@
 #include "cli/command.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -52,16 +51,6 @@ static void summarise(const jit_prewarm_options *options, const display *d, doub
         fputs("source lines were left out for the CPU, which cannot run HIP source\n", stderr);
 }
 
-static jit_status read_jobs(const char *given, unsigned *jobs) {
-    char *end = NULL;
-    unsigned long count = given ? strtoul(given, &end, 10) : 0;
-    if (given && (*end || count < 1 || count > MOST_JOBS))
-        return fail(JIT_ERROR_ARGUMENT, "--jobs takes a number from 1 to %d, not '%s'", MOST_JOBS,
-                    given);
-    *jobs = (unsigned)count;
-    return JIT_OK;
-}
-
 static jit_status prewarm(const arguments *args) {
     display d = {.on_terminal = isatty(STDERR_FILENO)};
     jit_prewarm_options options = {.manifest = arguments_get(args, NULL),
@@ -70,7 +59,7 @@ static jit_status prewarm(const arguments *args) {
                                    .progress = show_progress,
                                    .problem = show_problem,
                                    .user = &d};
-    TRY(read_jobs(arguments_get(args, "--jobs"), &options.jobs));
+    TRY(arguments_read_count(args, "--jobs", MOST_JOBS, &options.jobs));
     text targets = {0};
     for (size_t i = 0; i < arguments_count(args, "--arch"); i++)
         text_format(&targets, "%s,", arguments_nth(args, "--arch", i));

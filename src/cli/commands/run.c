@@ -3,8 +3,6 @@
 #include "cli/operands.h"
 #include "jit/kernel.h"
 
-#include <string.h>
-
 typedef struct {
     jit_context *context;
     jit_kernel *kernel;

@@ -3,23 +3,6 @@
 #include "server/executor.h"
 #include "server/server.h"
 
-#include <stdlib.h>
-
-// Leaves the value as it is if the option is not given.
-static jit_status read_count(const arguments *args, const char *name, unsigned most,
-                             unsigned *value) {
-    const char *given = arguments_get(args, name);
-    if (!given)
-        return JIT_OK;
-    char *end = NULL;
-    long number = strtol(given, &end, 10);
-    if (*end || number < 1 || number > most)
-        return fail(JIT_ERROR_ARGUMENT, "%s takes a whole number from 1 to %u, not '%s'", name,
-                    most, given);
-    *value = (unsigned)number;
-    return JIT_OK;
-}
-
 static jit_status serve(const arguments *args) {
     if (arguments_get(args, EXECUTOR_OPTION))
         return executor_run();
@@ -32,10 +15,10 @@ static jit_status serve(const arguments *args) {
         return fail(JIT_ERROR_ARGUMENT,
                     "--arch goes with --prewarm; clients name their own targets");
     unsigned seconds = 60, mebibytes = 16;
-    TRY(read_count(args, "--workers", MAX_WORKERS, &o.workers));
-    TRY(read_count(args, "--connections", 1 << 16, &o.connections));
-    TRY(read_count(args, "--timeout", 86400, &seconds));
-    TRY(read_count(args, "--memory", 1 << 16, &mebibytes));
+    TRY(arguments_read_count(args, "--workers", MAX_WORKERS, &o.workers));
+    TRY(arguments_read_count(args, "--connections", 1 << 16, &o.connections));
+    TRY(arguments_read_count(args, "--timeout", 86400, &seconds));
+    TRY(arguments_read_count(args, "--memory", 1 << 16, &mebibytes));
     o.time_limit = seconds;
     o.memory_limit = (size_t)mebibytes << 20;
     return server_run(&o);
