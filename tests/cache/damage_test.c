@@ -3,7 +3,6 @@
 #include "support/kernels.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 TestSuite(damage, .init = sandbox_enter_cpu, .fini = sandbox_leave);
 
@@ -116,6 +115,15 @@ Test(damage, costs_a_compile_and_then_the_next_call_hits) {
         cr_assert_str_eq(o.out, "9\n");
         assert_contains(o.err, sources[i]);
     }
+}
+
+Test(damage, that_raises_the_version_is_explained_by_doctor) {
+    const cache *c = filled_cache();
+    sqlite3_close(run_sql(c->file, "PRAGMA user_version = 0x10001"));
+    const char *report = HIPJIT("doctor").out;
+    assert_contains(report, formatted("unusable %s: ", c->file));
+    assert_contains(report, "or its header is damaged");
+    assert_contains(report, "delete it");
 }
 
 Test(damage, a_newer_file_is_left_untouched) {
