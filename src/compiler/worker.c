@@ -60,10 +60,11 @@ jit_status worker_locate(const char *program, text *path) {
 static void choose_environment(char **chosen) {
     *chosen++ = "AMD_COMGR_CACHE=0"; // the compiler's own disk cache would leave files behind
     *chosen++ = "CUDA_CACHE_DISABLE=1";
-    // Keeping freed memory saves page faults, about a tenth of each compile.
+    // Keeping freed memory, in huge pages, saves page faults: over a tenth of each compile.
     *chosen++ =
         "GLIBC_TUNABLES=glibc.malloc.top_pad=16777216:glibc.malloc.trim_threshold=134217728:"
-        "glibc.malloc.mmap_threshold=33554432:glibc.malloc.tcache_count=1024";
+        "glibc.malloc.mmap_threshold=33554432:glibc.malloc.tcache_count=1024:"
+        "glibc.malloc.hugetlb=1";
     for (slice rest = slice_of("PATH= LD_LIBRARY_PATH="), name; slice_next(&rest, ' ', &name);)
         for (char **entry = environ; entry && *entry; entry++)
             if (strncmp(*entry, name.data, name.size) == 0) {
