@@ -59,6 +59,11 @@ typedef struct backend {
 extern const backend hip_backend, cuda_backend, cpu_backend;
 extern const backend *const backends[BACKEND_COUNT];
 
+// About how many lanes it runs at the same time. A CPU runs one block on each unit.
+static inline int64_t device_lanes(const device *d) {
+    return (int64_t)d->units * (d->target.backend == BACKEND_CPU ? 128 : 2048);
+}
+
 static inline void device_leave(const device_visit *visit) {
     if (visit->previous)
         visit->device->backend->leave(visit);

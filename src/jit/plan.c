@@ -1,5 +1,6 @@
 #include "jit/plan.h"
 
+#include "jit/tile.h"
 #include "jit/walk.h"
 
 #include <stdlib.h>
@@ -12,12 +13,14 @@ static const int64_t max_launch_elements = (int64_t)1 << 30;
 enum {
     TABLE_COPY_COST = 32,       // instructions' worth of time to bring one entry into shared memory
     FEWEST_FOR_TABLE = 1 << 19, // below this, the wait for even a small table shows
-    SMALL_JOB = 2048,           // elements for each unit: as many lanes as it runs at once
     SHORTEST_TILE_SIDE = 8,
     // In vectors. Rows that are not whole vectors waste lanes at each end, and where a wide access
     // must be aligned, most of them are read an element at a time anyway.
     SHORTEST_RAGGED_ROW = 4,
     SHORTEST_RAGGED_ROW_IF_STRICT = 128,
+    // There they also wait for one operand at a time, which shows in a job of up to this many
+    // elements for each lane that the device runs at once.
+    SHORT_RAGGED_JOB = 16,
 };
 
 bool plan_keeps_table(const placement *p) {
@@ -57,23 +60,30 @@ bool plan_allows(const placement *p, const layout *l, variant_id variant) {
     case VARIANT_ROWS:
         return inner_strides_are(l, 0);
     case VARIANT_TILE:
-        return walk_tile_axis(l) != 0;
+        return tile_axis(l) != 0;
     default:
         return true;
     }
 }
 
+static bool rows_pay(const placement *p, const layout *l) {
+    int64_t row = l->extent[0], width = p->geometry[VARIANT_ROWS].width;
+    if (row % width == 0)
+        return true;
+    if (p->device->target.backend != BACKEND_CUDA)
+        return row >= SHORTEST_RAGGED_ROW * width;
+    return row >= SHORTEST_RAGGED_ROW_IF_STRICT * width &&
+           l->count > SHORT_RAGGED_JOB * device_lanes(p->device);
+}
+
 variant_id plan_variant(const placement *p, const layout *l) {
     if (plan_allows(p, l, VARIANT_DENSE))
         return l->count >= p->table_from ? VARIANT_TABLE : VARIANT_DENSE;
-    int64_t row = l->extent[0], width = p->geometry[VARIANT_ROWS].width;
-    int64_t shortest = p->device->target.backend == BACKEND_CUDA ? SHORTEST_RAGGED_ROW_IF_STRICT
-                                                                 : SHORTEST_RAGGED_ROW;
     if (plan_allows(p, l, VARIANT_ROWS))
-        return row % width == 0 || row >= shortest * width ? VARIANT_ROWS : VARIANT_STRIDED;
-    unsigned across = walk_tile_axis(l);
-    return across && MIN(row, l->extent[across]) >= SHORTEST_TILE_SIDE ? VARIANT_TILE
-                                                                       : VARIANT_STRIDED;
+        return rows_pay(p, l) ? VARIANT_ROWS : VARIANT_STRIDED;
+    unsigned across = tile_axis(l);
+    bool tiles_pay = across && MIN(l->extent[0], l->extent[across]) >= SHORTEST_TILE_SIDE;
+    return tiles_pay ? VARIANT_TILE : VARIANT_STRIDED;
 }
 
 // Whether the job ends sooner with one element to a lane: see kernels/walk.hip.
@@ -82,7 +92,7 @@ static bool is_small(const placement *p, variant_id variant, const layout *l) {
         return false;
     if (p->device->target.backend == BACKEND_CPU)
         return l->count < p->geometry[variant].width;
-    return l->count <= (int64_t)p->device->units * SMALL_JOB;
+    return l->count <= device_lanes(p->device);
 }
 
 // Returns the number of blocks.

@@ -2,12 +2,8 @@
 #pragma once
 
 #include "device/device.h"
-#include "jit/layout.h"
-#include "templates/launch_abi.h"
+#include "jit/axes.h"
 #include "templates/variant.h"
-
-// Every GPU gives a block this much without being asked.
-enum { MAX_TILE_BYTES = 48 * 1024 };
 
 // What follows the scalars in the kernel's arguments. The rest is packed for the operands that
 // there are: see kernels/walk.hip.
@@ -16,10 +12,6 @@ typedef struct {
     int32_t rest[(3 + WALK_RANK) * (size_t)JIT_MAX_TENSORS +
                  (WALK_RANK * sizeof(axis_divisor) + sizeof(tile_shape)) / sizeof(int32_t)];
 } walk_arguments;
-
-// The axis along which some input is contiguous, while the first output is along axis 0. Zero if
-// there is none.
-unsigned walk_tile_axis(const layout *l);
 
 // Whether every offset fits the kernels' 32 bits. If not, `axis` is the one to cut.
 bool walk_fits(const layout *l, unsigned *axis);

@@ -1,5 +1,6 @@
 #include "templates/emit.h"
 
+#include "base/map.h"
 #include "embedded.h"
 #include "templates/body.h"
 #include "templates/prelude.h"
@@ -132,8 +133,13 @@ static jit_status write_kernel(module *m, const program *p, variant_id variant) 
     m->needs.full_optimizer |= variant_walks(variant);
     if (variant_walks(variant) && is_first_use(m, prefix, embedded_walk))
         write_template(m, embedded_walk, &scope);
-    if (is_first_use(m, entry, templates[variant]))
-        write_template(m, templates[variant], &scope);
+    if (!is_first_use(m, entry, templates[variant]))
+        return JIT_OK;
+    if (variant == VARIANT_TILE) {
+        write_template(m, embedded_tile_places, &scope);
+        write_template(m, embedded_tile_singly, &scope);
+    }
+    write_template(m, templates[variant], &scope);
     return JIT_OK;
 }
 

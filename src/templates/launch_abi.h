@@ -18,13 +18,17 @@ typedef struct {
     unsigned wide;      // whether a run goes along the fast axis, or else across it
 } tile_phase;
 
+// A tile that is taken singly has at most this side, and in shared memory this many elements to a
+// line, which spreads a read across the lines over the banks.
+enum { SINGLE_SIDE = 32, SINGLE_LINE = 33 };
+
 enum { WALK_RANK = 8 };
 
 // A work item's number is split over `rank` axes, at least two, fastest first. What a and b stand
 // for is said by each kernel.
 typedef struct {
     unsigned items, a_extent;
-    unsigned singly; // whether an item is one element
+    unsigned singly; // whether lanes take elements one at a time, and not as vectors
     unsigned char rank;
     unsigned char run_axis, short_count, extra_count; // for the strided variant
 } walk_shape;

@@ -160,7 +160,7 @@ static void check_kernel(const char *definition) {
     // A slow device takes fewer rounds, which may miss a variant.
     size_t rounds = size_cap(ROUNDS * 1000) / 1000 + 10;
     for (variant_id variant = 0; variant <= VARIANT_COUNT; variant++) {
-        // With one unit, tiles take a single pass, and a table's one block takes many.
+        // With one unit, tiles go singly or in one pass, and a table's one block takes many.
         const unsigned units[] = {p->device->units, 1, 0};
         size_t plans = variant == VARIANT_TABLE ? 2 : 3; // a table needs a unit
         int launched = 0;
@@ -199,6 +199,17 @@ Test(layouts, mixed_types_and_two_outputs) {
 Test(layouts, more_inputs_than_a_tile_holds) {
     check_kernel("f(a: u64, b: u64, c: u64, d: u64, e: u64, f: u64, g: u16) -> u64 {"
                  "  a + 3*b + 5*c + 7*d + 11*e + 13*f + g }");
+}
+
+// The fixture stands for packs in the field: never make it again.
+Test(layouts, code_stored_by_the_first_release) {
+#if !defined(__x86_64__)
+    cr_skip_test("skipped: the pack is for x86-64");
+#endif
+    setenv("HIPJIT_DEVICE", "cpu", 1);
+    setenv("HIPJIT_PACKS", source_path("tests/conformance/abi1.pack"), 1);
+    setenv("HIPJIT_COMPILE", "never", 1);
+    check_kernel("f(a: f32, b: i16; s: f32) -> (f32, u8) { (a*s + b, b) }");
 }
 
 Test(layouts, no_input) {

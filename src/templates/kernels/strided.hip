@@ -2,7 +2,7 @@
 // runs are laid so that on a GPU neighbouring lanes touch neighbouring elements. The first
 // `a_extent` of them on that axis are longer than the rest. On the CPU a run is itself neighbours,
 // and may be contiguous.
-KERNEL($lanes) void $entry(PARAMETERS($k_walk)) {
+GATHERING_KERNEL($lanes) void $entry(PARAMETERS($k_walk)) {
     const $k_walk *walk = ARGUMENTS;
     const $k_operands *p = &walk->p;
     EACH_LANE (lane, $lanes) {

@@ -8,15 +8,12 @@ typedef struct {
 DEVICE $k_run $k_run_of(const $k_walk *walk, const $k_place *tile, u32 lane, u32 pass, int reading,
                         int wide) {
     const tile_shape *shape = &walk->tile;
-    u32 a_rest = walk->shape.a_extent - tile->first * shape->a_size;
-    u32 b_rest = shape->b_extent - tile->second * shape->b_size;
-    i32 a_size = a_rest < shape->a_size ? a_rest : shape->a_size;
-    i32 b_size = b_rest < shape->b_size ? b_rest : shape->b_size;
+    $k_span span = $k_span_of(walk, tile);
     u32 fast_bits = reading ? shape->in.fast_bits : shape->out.fast_bits;
     i32 fast = (lane & ((1u << fast_bits) - 1)) * (wide ? $width : 1);
     i32 slow = ((lane >> fast_bits) + pass * ($lanes >> fast_bits)) * (wide ? 1 : $width);
-    i32 fast_left = (reading ? b_size : a_size) - fast,
-        slow_left = (reading ? a_size : b_size) - slow;
+    i32 fast_left = (reading ? span.b : span.a) - fast;
+    i32 slow_left = (reading ? span.a : span.b) - slow;
     i32 along = wide ? fast_left : slow_left, across = wide ? slow_left : fast_left;
 
     u32 a = reading ? slow : fast, b = reading ? fast : slow;
@@ -27,8 +24,7 @@ DEVICE $k_run $k_run_of(const $k_walk *walk, const $k_place *tile, u32 lane, u32
 }
 
 DEVICE char *$k_address(const $k_walk *walk, u32 operand, void *base, i32 tile, $k_run run) {
-    return (char *)base +
-           (i32)(tile + (u32)run.a * walk->a_step[operand] + (u32)run.b * walk->b_step[operand]);
+    return (char *)base + $k_offset(walk, operand, tile, run.a, run.b);
 }
 
 // @each inputs
@@ -66,7 +62,7 @@ DEVICE void $k_stage_narrow_$name(const $k_walk *walk, const $k_place *tile, u32
             parts[i] = *in_run_$vector(from, walk->a_step[$index], run.count, i);
         UNROLLED
         for (int i = 0; i < $width; i++)
-            staged[run.staged + i * $width] = parts[i];
+            (staged + run.staged)[i * $width] = parts[i];
     }
 }
 
@@ -77,6 +73,10 @@ KERNEL($lanes) void $entry(PARAMETERS($k_walk)) {
     DECLARE_SHARED(shared);
     const $k_walk *walk = ARGUMENTS;
     const $k_place tile = $k_locate(walk, BLOCK_INDEX);
+    if (walk->shape.singly) {
+        $k_tile_singly(walk, &tile, ($k_square *)shared);
+        return;
+    }
     // @each inputs
     $type *staged_$name = ($type *)(shared + walk->staged_at[$index]);
     const int is_staged_$name = $inputCount == 1 || walk->staged_at[$index] >= 0;
