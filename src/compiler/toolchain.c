@@ -74,6 +74,7 @@ void toolchain_set_options(compile_job *job, source_needs needs) {
     static const char *const cpu[] = {
         "-O2",
         "-ftree-vectorize",
+        "-fpeel-loops",
         "-ffp-contract=off",
         "-fno-math-errno",
         "-fno-trapping-math",

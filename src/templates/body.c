@@ -12,6 +12,7 @@ typedef struct {
     text *out, *declarations;
     const node_order *order;
     backend_kind backend;
+    bool widened;
     text operands[MAX_ARITY]; // of the node being written
 } writer;
 
@@ -149,6 +150,19 @@ bool body_calls_vendor(const node *n) {
     return n->arity && n->op != OP_CONVERT && ops[n->op].forms[n->bits].kind == FORM_VENDOR;
 }
 
+static bool is_half_input(const node *n) {
+    return n->op == OP_INPUT && n->type == JIT_F16;
+}
+
+bool body_widens_result(const node *n) {
+    return n->op == OP_CONVERT && n->type == JIT_F16 && n->args[0]->type == JIT_F32;
+}
+
+static void write_widened_input(writer *w, const node *conversion) {
+    text_add(&w->operands[0], "_wide");
+    write_conversion(w->out, text_string(&w->operands[0]), JIT_F32, conversion->type);
+}
+
 static void write_statement(writer *w, const node *n) {
     for (unsigned i = 0; i < n->arity; i++) {
         text_truncate(&w->operands[i], 0);
@@ -157,6 +171,8 @@ static void write_statement(writer *w, const node *n) {
     text_format(w->out, "    %s t%" PRIu32 " = ", source_type(n->type), w->order->position[n->id]);
     if (n->op == OP_SCALAR)
         write_scalar(w->out, n);
+    else if (w->widened && n->op == OP_CONVERT && is_half_input(n->args[0]))
+        write_widened_input(w, n);
     else if (n->op == OP_CONVERT)
         write_conversion(w->out, text_string(&w->operands[0]), n->args[0]->type, n->type);
     else if (body_calls_vendor(n))
@@ -167,16 +183,21 @@ static void write_statement(writer *w, const node *n) {
 }
 
 void body_write(text *out, text *declarations, const lowered *l, size_t output_count,
-                backend_kind backend) {
-    writer w = {.out = out, .declarations = declarations, .order = &l->order, .backend = backend};
+                backend_kind backend, bool widened) {
+    writer w = {.out = out,
+                .declarations = declarations,
+                .order = &l->order,
+                .backend = backend,
+                .widened = widened};
     for (size_t i = 0; i < l->order.count; i++) {
         const node *n = l->order.nodes[i];
         if (n->op != OP_INPUT && n->op != OP_LITERAL)
             write_statement(&w, n);
     }
     for (size_t i = 0; i < output_count; i++) {
-        text_format(out, "    e->y%zu = ", i);
-        write_operand(out, l->results[i], &l->order);
+        bool wide = widened && body_widens_result(l->results[i]);
+        text_format(out, "    e->y%zu%s = ", i, wide ? "_wide" : "");
+        write_operand(out, wide ? l->results[i]->args[0] : l->results[i], &l->order);
         text_add(out, ";\n");
     }
     for (unsigned i = 0; i < MAX_ARITY; i++) {

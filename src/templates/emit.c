@@ -55,6 +55,7 @@ static void describe_operand(module *m, const program *p, size_t index, unsigned
     jit_dtype type = (input ? p->inputs : p->outputs)[number].dtype;
     const char *vector = vector_type(m, type, width);
     *scope = (template_scope){{
+        {"widened", ""},
         {"name", formatted(m, "%c%zu", input ? 'x' : 'y', number)},
         {"index", formatted(m, "%zu", index)},
         {"type", source_type(type)},
@@ -73,23 +74,45 @@ static void note_needs(const lowered *l, source_needs *needs) {
     }
 }
 
-// The scope's first binding, the body, is filled here.
-static jit_status write_maths(module *m, const program *p, unsigned width, template_scope *scope) {
-    lowered l;
+// The scope's first binding is filled here, with the body.
+static void write_with_body(module *m, const char *template, const program *p, const lowered *l,
+                            template_scope *scope) {
     text body = {0};
+    body_write(&body, &m->declarations, l, p->output_count, m->target->backend,
+               template == embedded_widened);
+    scope->bindings[0].value = text_string(&body);
+    write_template(m, template, scope);
+    m->kernels.failed |= body.failed;
+    text_free(&body);
+}
+
+// Fills each operand's first binding, and says whether any is converted a vector at a time.
+static bool mark_widened(const program *p, const lowered *l, template_scope *operands) {
+    bool any = false;
+    for (size_t i = 0; i < p->input_count + p->output_count; i++) {
+        bool widened = i < p->input_count ? p->inputs[i].dtype == JIT_F16
+                                          : body_widens_result(l->results[i - p->input_count]);
+        operands[i].bindings[0].value = widened ? "1" : "0";
+        any |= widened;
+    }
+    return any;
+}
+
+static jit_status write_maths(module *m, const program *p, unsigned width, template_scope *operands,
+                              template_scope *scope) {
+    lowered l;
     bool cpu = m->target->backend == BACKEND_CPU;
     jit_status status = program_lower(p, cpu, &l);
     if (status == JIT_OK) {
-        body_write(&body, &m->declarations, &l, p->output_count, m->target->backend);
-        scope->bindings[0].value = text_string(&body);
-        write_template(m, embedded_maths, scope);
         bool rolled = !cpu && l.cost * MIN(width, 8) > MOST_UNROLLED_COST;
-        write_template(m, rolled ? embedded_rolled : embedded_unrolled, scope);
+        write_with_body(m, embedded_maths, p, &l, scope);
+        if (cpu && mark_widened(p, &l, operands))
+            write_with_body(m, embedded_widened, p, &l, scope);
+        else
+            write_template(m, rolled ? embedded_rolled : embedded_unrolled, scope);
         note_needs(&l, &m->needs);
-        status = text_status(&body);
     }
     lowered_free(&l);
-    text_free(&body);
     return status;
 }
 
@@ -129,7 +152,7 @@ static jit_status write_kernel(module *m, const program *p, variant_id variant) 
         {"resultType", source_type(p->outputs[0].dtype)},
     }};
     if (is_first_use(m, prefix, embedded_maths))
-        TRY(write_maths(m, p, g.width, &scope));
+        TRY(write_maths(m, p, g.width, operands, &scope));
     m->needs.full_optimizer |= variant_walks(variant);
     if (variant_walks(variant) && is_first_use(m, prefix, embedded_walk))
         write_template(m, embedded_walk, &scope);

@@ -5,11 +5,11 @@
 
 void prelude_write(text *out, backend_kind backend, slice declarations) {
     static const struct {
-        const char *basics, *maths;
+        const char *basics, *maths, *vectors;
     } own[BACKEND_COUNT] = {
-        [BACKEND_HIP] = {embedded_hip, embedded_hip_maths},
-        [BACKEND_CUDA] = {embedded_cuda, embedded_cuda_maths},
-        [BACKEND_CPU] = {embedded_cpu, embedded_cpu_maths},
+        [BACKEND_HIP] = {embedded_hip, embedded_hip_maths, ""},
+        [BACKEND_CUDA] = {embedded_cuda, embedded_cuda_maths, ""},
+        [BACKEND_CPU] = {embedded_cpu, embedded_cpu_maths, embedded_cpu_halves},
     };
     static const template_scope reals[] = {{{{"T", "f32"}, {"U", "u32"}, {"f", "f"}}},
                                            {{{"T", "f64"}, {"U", "u64"}, {"f", ""}}}};
@@ -20,10 +20,11 @@ void prelude_write(text *out, backend_kind backend, slice declarations) {
 
     const char *parts[] = {embedded_types,     own[backend].basics, embedded_bits,
                            own[backend].maths, embedded_real,       embedded_integer,
-                           embedded_bessel,    embedded_convert,    embedded_launch_abi};
+                           embedded_bessel,    embedded_convert,    own[backend].vectors,
+                           embedded_launch_abi};
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         template_expand(out, parts[i], &scope);
-        text_add(out, "\n");
+        text_add(out, *parts[i] ? "\n" : "");
     }
     text_append(out, declarations.data, declarations.size);
     text_add(out, declarations.size ? "\n" : "");

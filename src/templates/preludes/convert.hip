@@ -26,7 +26,8 @@ DEVICE f32 from_f16(f16 bits) {
     return native_from_f16(bits);
 #else
     u32 magnitude = bits & 0x7fff;
-    f32 special = f32_from_bits(0x7f800000 | magnitude << 13);
+    // A NaN comes out quiet, as from the instruction.
+    f32 special = f32_from_bits((magnitude > 0x7c00 ? 0x7fc00000 : 0x7f800000) | magnitude << 13);
     return with_sign(magnitude >= 0x7c00 ? special : widen_magnitude(magnitude, 10, 15),
                      bits >> 15);
 #endif
