@@ -57,6 +57,29 @@ MISH_BACKWARD = Op(
     backward=True,
 )
 
+# Each takes a number K, so that no library has seen it before.
+NEW_EXPRESSIONS = [
+    Op(
+        "x",
+        "x/(1+expf(-K*x))",
+        lambda x, k: x / (1 + (-k * x).exp()),
+        "x / (T(1) + ::exp(-T(K) * x))",
+    ),
+    Op("x", "K*tanh(x/K)", lambda x, k: k * (x / k).tanh(), "T(K) * ::tanh(x / T(K))"),
+    Op("x", "K*x*x + x", lambda x, k: k * x * x + x, "T(K) * x * x + x"),
+    Op("x", "log1p(exp(K*x))", lambda x, k: (k * x).exp().log1p(), "::log1p(::exp(T(K) * x))"),
+]
+
+
+def scaled(op: Op, k: float) -> Op:
+    return Op(
+        op.inputs,
+        op.hipjit.replace("K", str(k)),
+        lambda x: op.torch(x, k),
+        op.cuda.replace("K", str(k)),
+    )
+
+
 # Given a function that makes a random contiguous tensor of a shape, the inputs.
 Layout = Callable[[Callable[..., Tensor]], tuple[Tensor, ...]]
 
@@ -173,6 +196,10 @@ def sweep(seed: int) -> list[Case]:
         Case("transposed 8191x8193", SILU, transposed(8191, 8193)),
         Case("transposed 3420x11008", SILU, transposed(3420, 11008)),
         Case("transposed 257x1001", SILU, transposed(257, 1001)),
+        Case("transposed 778x137", SILU, transposed(778, 137), BF16),
+        Case("transposed 1001x1031", SILU, transposed(1001, 1031)),
+        Case("column broadcast 690x846", BIAS_GELU, column_bias(690, 846)),
+        Case("SwiGLU 301x2222", SWIGLU, halves(301, 2222)),
         Case("NCHW to NHWC, 3 channels", SILU, permuted((256, 3, 224, 224), 0, 2, 3, 1)),
         Case("NHWC to NCHW, 3 channels", SILU, permuted((256, 224, 224, 3), 0, 3, 1, 2)),
         Case("NCHW to NHWC, 49 pixels", SILU, permuted((512, 2048, 7, 7), 0, 2, 3, 1)),

@@ -1,6 +1,5 @@
 """Device time for each case, and host time for small calls and first results."""
 
-import dataclasses
 import random
 import statistics
 import time
@@ -10,7 +9,20 @@ from typing import Any
 import torch
 
 import hipjit
-from gpu.cases import F8, F16, F32, F64, SILU, TYPE_NAMES, Case, Tensor, dense
+from gpu.cases import (
+    F8,
+    F16,
+    F32,
+    F64,
+    NEW_EXPRESSIONS,
+    SILU,
+    TYPE_NAMES,
+    Case,
+    Op,
+    Tensor,
+    dense,
+    scaled,
+)
 from gpu.libraries import PEERS, Runner, with_hipjit
 
 Operands = tuple[tuple[Tensor, ...], Tensor]
@@ -81,25 +93,23 @@ def device_times(case: Case, with_peers: bool) -> dict[str, Any]:
     return {"name": case.name, "type": TYPE_NAMES[case.dtype], "bytes": moved, "seconds": seconds}
 
 
-def first_result_times() -> dict[str, float]:
-    """Median seconds from a new expression to its result, in a process that has compiled before."""
-    inputs, out = _operands(Case("", SILU, dense(4096)))
+def _first_result(op: Op) -> dict[str, float]:
+    inputs, out = _operands(Case("", op, dense(4096)))
     samples: dict[str, list[float]] = {}
-    for _ in range(7):
-        scale = 1 + random.random()
-        op = dataclasses.replace(
-            SILU,
-            hipjit=f"x/(1+expf(-{scale}*x))",
-            cuda=f"x / (T(1) + ::exp(-T({scale}) * x))",
-            torch=lambda x, scale=scale: x / (1 + (-scale * x).exp()),
-        )
+    for _ in range(9):
+        case = Case("", scaled(op, 1 + random.random()), dense(4096))
         for name, make in {"hipjit": with_hipjit, **PEERS}.items():
             start = time.perf_counter()
-            if name != "eager" and (runner := make(Case("", op, dense(4096)))):
+            if name != "eager" and (runner := make(case)):
                 runner(inputs, out)
                 torch.cuda.synchronize()
                 samples.setdefault(name, []).append(time.perf_counter() - start)
     return {name: statistics.median(times[1:]) for name, times in samples.items()}
+
+
+def first_result_times() -> dict[str, dict[str, float]]:
+    """Median seconds from a new expression to its result, in a process that has compiled before."""
+    return {op.hipjit: _first_result(op) for op in NEW_EXPRESSIONS}
 
 
 def _small_calls() -> dict[str, Callable[[], Any]]:

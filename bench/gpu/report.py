@@ -47,21 +47,30 @@ def _sweep(rows: list[Row]) -> str:
     cells = []
     for row in rows:
         best = max(PEER_NAMES, key=lambda name: _rate(row, name))
-        times = [f"{row['seconds'][name] * 1e6:.1f}" for name in ("hipjit", WITHOUT, best)]
+        times = [f"{row['seconds'][name] * 1e6:.2f}" for name in ("hipjit", WITHOUT, best)]
         lead = f"{_lead(row, 'hipjit', [best]):.2f}x"
         cells.append([row["name"], row["type"], *times[:-1], f"{times[-1]} {best}", lead])
     return table(["Microseconds", "type", "hipjit", WITHOUT, "best peer", "lead"], cells)
 
 
+def _first_results(times: dict[str, dict[str, float]]) -> str:
+    peers = [name for name in next(iter(times.values())) if name != "hipjit"]
+    cells = [
+        [f"`{expression}`", f"{row['hipjit'] * 1e3:.0f}"]
+        + [f"{row[name] * 1e3:.0f} ({row[name] / row['hipjit']:.2f}x)" for name in peers]
+        for expression, row in times.items()
+    ]
+    return table(["Milliseconds to a first result", "hipjit", *peers], cells)
+
+
 def tables(results: dict[str, Any]) -> str:
-    first = [[name, f"{seconds * 1e3:.0f}"] for name, seconds in results["first_result"].items()]
     calls = [[name, f"{seconds * 1e6:.2f}"] for name, seconds in results["call"].items()]
     return "\n".join(
         [
             f"{results['machine']}; seed {results['seed']}\n",
             _headline(results["headline"]),
             _sweep(results["sweep"]),
-            table(["First result of a new expression", "ms"], first),
+            _first_results(results["first_result"]),
             table(["A call on 4,096 elements", "us"], calls),
         ]
     )
