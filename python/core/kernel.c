@@ -53,11 +53,10 @@ static PyObject *kernel_new(PyTypeObject *type, PyObject *args, PyObject *keywor
     const char *dtype = NULL;
     if (!PyArg_ParseTupleAndKeywords(args, keywords, "Up|z", names, &text, &bare, &dtype))
         return NULL;
-    if (dtype && !jit_dtype_named(dtype)) {
-        error_set(JIT_ERROR_ARGUMENT, "unknown type '%s'; the types are %s", dtype, type_names());
+    jit_dtype named = JIT_NO_DTYPE;
+    if (dtype && type_require(dtype, &named) != JIT_OK)
         return raise_last_error();
-    }
-    return create(type, Py_NewRef(text), jit_dtype_named(dtype), bare);
+    return create(type, Py_NewRef(text), named, bare);
 }
 
 static void kernel_dealloc(PyObject *self) {

@@ -5,11 +5,9 @@
 jit_status kernel_option_read(const arguments *args, jit_dtype usual, text *spelling,
                               jit_dtype *dtype) {
     const char *written = arguments_get(args, NULL), *named = arguments_get(args, "--dtype");
-    *dtype = named                                      ? jit_dtype_named(named)
-             : program_is_definition(slice_of(written)) ? JIT_NO_DTYPE
-                                                        : usual;
-    if (named && !*dtype)
-        return fail(JIT_ERROR_ARGUMENT, "unknown type '%s'; the types are %s", named, type_names());
+    *dtype = program_is_definition(slice_of(written)) ? JIT_NO_DTYPE : usual;
+    if (named)
+        TRY(type_require(named, dtype));
     // Parsed as written first, so that an error shows the user's own line.
     program *p = program_parse(slice_of(written), *dtype, NULL);
     if (!p)

@@ -52,10 +52,9 @@ static const char *expect_name(parser *p, const char *what) {
 }
 
 static jit_dtype expect_type(parser *p) {
-    const char *name = expect_name(p, "a type");
-    jit_dtype type = type_named(slice_of(name));
-    if (!type)
-        workspace_fail(p->g->w, "unknown type '%.60s'; the types are %s", name, type_names());
+    jit_dtype type = JIT_NO_DTYPE;
+    if (type_require(expect_name(p, "a type"), &type) != JIT_OK)
+        workspace_fail(p->g->w, "%s", jit_last_error());
     return type;
 }
 

@@ -69,3 +69,9 @@ size_t jit_dtype_size(jit_dtype dtype) {
 jit_dtype jit_dtype_named(const char *name) {
     return name ? type_named(slice_trim(slice_of(name))) : JIT_NO_DTYPE;
 }
+
+jit_status type_require(const char *name, jit_dtype *type) {
+    if ((*type = jit_dtype_named(name)))
+        return JIT_OK;
+    return fail(JIT_ERROR_ARGUMENT, "unknown type '%.60s'; the types are %s", name, type_names());
+}

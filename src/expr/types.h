@@ -1,7 +1,7 @@
 // Element types, and how they combine.
 #pragma once
 
-#include "base/common.h"
+#include "base/error.h"
 #include "hipjit.h"
 
 enum { TYPE_COUNT = JIT_U64 + 1 };
@@ -20,6 +20,8 @@ extern const type_info types[TYPE_COUNT];
 
 // Letter case does not matter. JIT_NO_DTYPE if there is none.
 jit_dtype type_named(slice name);
+// The same, where an unknown name is an error that lists the types.
+jit_status type_require(const char *name, jit_dtype *type);
 // "f16, bf16, ...", for messages.
 const char *type_names(void);
 // C's usual arithmetic conversions, on compute types.

@@ -10,16 +10,12 @@
 // new line changes a batch or two and the others are still in the cache.
 enum { FEWEST_KERNELS = 6, MOST_KERNELS = 14, ENDING_ODDS = 4, MOST_TEXT = 8192 };
 
-static slice meaning_of(const manifest_kernel *k) {
-    return k->program ? slice_of(k->program->canonical) : k->text;
-}
-
 // Users' sources come first, so that none falls in a batch of kernels.
 static int compare_kernels(const void *a, const void *b) {
     const manifest_kernel *first = a, *second = b;
     if (!first->program != !second->program)
         return first->program ? 1 : -1;
-    slice x = meaning_of(first), y = meaning_of(second);
+    slice x = manifest_meaning(first), y = manifest_meaning(second);
     return memcmp(x.data, y.data, MIN(x.size, y.size)) ?: (x.size > y.size) - (x.size < y.size);
 }
 
@@ -45,9 +41,9 @@ static size_t batch_length(const manifest_kernel *kernels, size_t available) {
     size_t count = 0, text_size = 0;
     for (bool ends = false; !ends && count < available;) {
         const manifest_kernel *k = &kernels[count++];
-        text_size += meaning_of(k).size;
+        text_size += manifest_meaning(k).size;
         ends = !k->program || count == MOST_KERNELS || text_size > MOST_TEXT ||
-               (count >= FEWEST_KERNELS && hash_bytes(meaning_of(k), 0) % ENDING_ODDS == 0);
+               (count >= FEWEST_KERNELS && hash_bytes(manifest_meaning(k), 0) % ENDING_ODDS == 0);
     }
     return count;
 }

@@ -60,9 +60,7 @@ jit_status jit_apply(jit_kernel *kernel, void *output, const void *input, size_t
 jit_status jit_launch(jit_kernel *kernel, const jit_call *call) {
     if (!kernel || !call)
         return kernel ? fail(JIT_ERROR_ARGUMENT, "the call is NULL") : kernel_missing();
-    if (call->version != 0)
-        return fail(JIT_ERROR_ARGUMENT, "jit_call version %u is newer than this library",
-                    call->version);
+    TRY(check_struct_version("jit_call", call->version));
     layout l;
     uint64_t scalars[JIT_MAX_SCALARS];
     TRY(layout_of_call(kernel->program, call, &l));

@@ -8,11 +8,8 @@
 enum { MAX_MEANING = 4096 };
 
 jit_status wire_dtype(const char *name, jit_dtype *dtype) {
-    *dtype = *name ? jit_dtype_named(name) : JIT_NO_DTYPE;
-    if (*name && !*dtype)
-        return fail(JIT_ERROR_ARGUMENT, "unknown type '%.40s'; the types are %s", name,
-                    type_names());
-    return JIT_OK;
+    *dtype = JIT_NO_DTYPE;
+    return *name ? type_require(name, dtype) : JIT_OK;
 }
 
 static jit_status read_message(fetch_job *j) {
