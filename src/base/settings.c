@@ -70,15 +70,18 @@ jit_status check_struct_version(const char *name, unsigned version) {
 
 jit_status settings_load(settings *s, const jit_options *options, arena *a) {
     TRY(check_struct_version("jit_options", options ? options->version : 0));
-    *s = (settings){.may_compile = true, .use_tables = true, .cache_limit = 1 << 30};
+    *s = (settings){
+        .may_compile = true, .use_tables = true, .use_overlap = true, .cache_limit = 1 << 30};
     if (options)
         s->named = *options;
 #define LOAD(field, variable, meaning) TRY(load_string(&s->named.field, variable, a));
-    SETTINGS(LOAD)
+    OPTIONS(LOAD)
 #undef LOAD
     s->log = s->named.log && !is_one_of(s->named.log, "0, off, no, false");
     TRY(load_size(&s->cache_limit, s->named.cache_limit, "HIPJIT_CACHE_LIMIT"));
     TRY(load_switch(&s->may_compile, s->named.compile, "HIPJIT_COMPILE", "auto", "never"));
+    TRY(load_switch(&s->use_overlap, environment_get("HIPJIT_OVERLAP"), "HIPJIT_OVERLAP", "auto",
+                    "never"));
     return load_switch(&s->use_tables, s->named.tables, "HIPJIT_TABLES", "auto", "never");
 }
 

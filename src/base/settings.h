@@ -5,7 +5,7 @@
 #include "base/error.h"
 
 // X(field of jit_options, variable, meaning)
-#define SETTINGS(X)                                                                                \
+#define OPTIONS(X)                                                                                 \
     X(device, "HIPJIT_DEVICE",                                                                     \
       "hip[:N], cuda[:N], cpu or daemon; by default the first kind that is present")               \
     X(cache_dir, "HIPJIT_CACHE_DIR",                                                               \
@@ -22,9 +22,14 @@
     X(tables, "HIPJIT_TABLES", "never turns the table variant off")                                \
     X(log, "HIPJIT_LOG", "1 reports hits, misses and compiles on stderr")
 
+// Those, and the variables that have no field.
+#define SETTINGS(X)                                                                                \
+    OPTIONS(X)                                                                                     \
+    X(overlap, "HIPJIT_OVERLAP", "never stops overlapped launches on NVIDIA GPUs")
+
 typedef struct {
     jit_options named; // an empty value counts as none
-    bool may_compile, use_tables, log;
+    bool may_compile, use_tables, use_overlap, log;
     int64_t cache_limit; // in bytes
 } settings;
 

@@ -130,10 +130,35 @@ static jit_status find_function(const device *d, void *module, const char *name,
         "allow a kernel its shared memory");
 }
 
+// Code that was stored by a release without the wait must start in its turn.
+static bool can_overlap(const device *d, void *module) {
+    int version = 0;
+    gpu_memory mark = NULL;
+    return d->target.overlaps && cuDriverGetVersion(&version) == 0 &&
+           version >= CUDA_FIRST_TO_CAPTURE_OVERLAP &&
+           BESIDE_CAPTURES(&cuda_runtime,
+                           cuModuleGetGlobal_v2(&mark, NULL, module, "hipjit_awaits_turn")) == 0;
+}
+
+static jit_status launch(const device *d, const device_launch *l) {
+    if (!l->overlaps)
+        return gpu_launch(d, l);
+    static cuda_launch_attribute overlap = {CUDA_LAUNCH_MAY_OVERLAP, {1}};
+    cuda_launch_config config = {.grid = {l->grid[0], l->grid[1], l->grid[2]},
+                                 .block = {l->block[0], l->block[1], l->block[2]},
+                                 .shared_bytes = l->shared_bytes,
+                                 .stream = l->stream,
+                                 .attributes = &overlap,
+                                 .attribute_count = 1};
+    return check(cuLaunchKernelEx(&config, l->function, l->arguments, NULL), "launch a kernel");
+}
+
 const backend cuda_backend = {.count = count,
                               .enter = enter,
                               .leave = leave,
                               .release = release,
                               .unload = unload,
                               .function = find_function,
+                              .can_overlap = can_overlap,
+                              .launch = launch,
                               GPU_BACKEND_CALLS};

@@ -21,6 +21,7 @@ typedef struct {
     unsigned grid[3], block[3], shared_bytes;
     void **arguments; // a pointer to each of the function's parameters
     void *stream;
+    bool overlaps;     // it may start as the kernel before it drains: see `can_overlap`
     uint64_t elements; // lets the CPU decide how many threads are worth starting
 } device_launch;
 
@@ -53,6 +54,8 @@ typedef struct backend {
     // `shared_bytes` is the most that any launch of the function will ask for.
     jit_status (*function)(const device *d, void *module, const char *name, unsigned shared_bytes,
                            void **function);
+    // Whether the module's kernels wait for their turn by themselves. NULL where none can.
+    bool (*can_overlap)(const device *d, void *module);
     jit_status (*launch)(const device *d, const device_launch *launch);
 } backend;
 

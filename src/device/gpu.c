@@ -163,27 +163,15 @@ jit_status gpu_add_device(gpu_runtime *runtime, device found, const device **add
     return status;
 }
 
-// Makes a call that has nothing to do with any graph that is being captured, on this thread or
-// another. Unless the runtime is told so, it refuses the call and spoils those captures.
-#define BESIDE_CAPTURES(runtime, call)                                                             \
-    ({                                                                                             \
-        gpu_capture_mode mode = GPU_CAPTURE_RELAXED;                                               \
-        gpu_result outcome = (runtime)->swap_capture_mode(&mode);                                  \
-        if (!outcome) {                                                                            \
-            outcome = (runtime)->call;                                                             \
-            (runtime)->swap_capture_mode(&mode);                                                   \
-        }                                                                                          \
-        outcome;                                                                                   \
-    })
-
 jit_status gpu_alloc(const device *d, size_t bytes, void **memory) {
     const gpu_runtime *runtime = runtime_of(d);
-    return gpu_check(runtime, BESIDE_CAPTURES(runtime, alloc(memory, bytes)), "allocate memory");
+    return gpu_check(runtime, BESIDE_CAPTURES(runtime, runtime->alloc(memory, bytes)),
+                     "allocate memory");
 }
 
 jit_status gpu_release(const device *d, void *memory) {
     const gpu_runtime *runtime = runtime_of(d);
-    return gpu_check(runtime, BESIDE_CAPTURES(runtime, release(memory)), "free memory");
+    return gpu_check(runtime, BESIDE_CAPTURES(runtime, runtime->release(memory)), "free memory");
 }
 
 jit_status gpu_copy(const device *d, void *to, const void *from, size_t bytes) {
@@ -192,13 +180,15 @@ jit_status gpu_copy(const device *d, void *to, const void *from, size_t bytes) {
         return fail(JIT_ERROR_ARGUMENT,
                     "a copy needs the default stream, which cannot be used while a blocking "
                     "stream is captured");
-    TRY(gpu_check(runtime, BESIDE_CAPTURES(runtime, start_copy(to, from, bytes)), "copy memory"));
+    TRY(gpu_check(runtime, BESIDE_CAPTURES(runtime, runtime->start_copy(to, from, bytes)),
+                  "copy memory"));
     return gpu_sync(d, NULL);
 }
 
 jit_status gpu_sync(const device *d, void *stream) {
     const gpu_runtime *runtime = runtime_of(d);
-    return gpu_check(runtime, BESIDE_CAPTURES(runtime, sync(stream)), "finish a stream's work");
+    return gpu_check(runtime, BESIDE_CAPTURES(runtime, runtime->sync(stream)),
+                     "finish a stream's work");
 }
 
 bool gpu_is_capturing(const device *d, void *stream) {
@@ -211,12 +201,13 @@ bool gpu_is_capturing(const device *d, void *stream) {
 
 jit_status gpu_load(const device *d, slice code, void **module) {
     const gpu_runtime *runtime = runtime_of(d);
-    return gpu_check(runtime, BESIDE_CAPTURES(runtime, load(module, code.data)), "load a module");
+    return gpu_check(runtime, BESIDE_CAPTURES(runtime, runtime->load(module, code.data)),
+                     "load a module");
 }
 
 void gpu_unload(const device *d, void *module) {
     const gpu_runtime *runtime = runtime_of(d);
-    gpu_forget(runtime, BESIDE_CAPTURES(runtime, unload(module)));
+    gpu_forget(runtime, BESIDE_CAPTURES(runtime, runtime->unload(module)));
 }
 
 jit_status gpu_find_function(const device *d, void *module, const char *name, unsigned shared_bytes,

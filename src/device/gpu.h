@@ -12,6 +12,7 @@ enum { GPU_MAX_DEVICES = 256 };
 typedef int gpu_result, gpu_attribute, gpu_function_attribute, gpu_capture_status, gpu_capture_mode,
     gpu_copy_kind, gpu_pointer_attribute;
 typedef void *gpu_context, *gpu_stream, *gpu_module, *gpu_function, *gpu_memory, gpu_properties;
+typedef cuda_launch_config gpu_launch_config;
 
 typedef struct gpu_runtime {
     backend_kind kind;
@@ -55,6 +56,19 @@ static inline jit_status gpu_check(const gpu_runtime *runtime, gpu_result result
     return result ? gpu_report(runtime, result, doing) : JIT_OK;
 }
 
+// Makes a call that has nothing to do with any graph that is being captured, on this thread or
+// another. Unless the runtime is told so, it refuses the call and spoils those captures.
+#define BESIDE_CAPTURES(runtime, call)                                                             \
+    ({                                                                                             \
+        gpu_capture_mode mode = GPU_CAPTURE_RELAXED;                                               \
+        gpu_result outcome = (runtime)->swap_capture_mode(&mode);                                  \
+        if (!outcome) {                                                                            \
+            outcome = (call);                                                                      \
+            (runtime)->swap_capture_mode(&mode);                                                   \
+        }                                                                                          \
+        outcome;                                                                                   \
+    })
+
 jit_status gpu_alloc(const device *d, size_t bytes, void **memory);
 jit_status gpu_release(const device *d, void *memory);
 jit_status gpu_copy(const device *d, void *to, const void *from, size_t bytes);
@@ -68,4 +82,4 @@ jit_status gpu_launch(const device *d, const device_launch *launch);
 
 #define GPU_BACKEND_CALLS                                                                          \
     .alloc = gpu_alloc, .copy = gpu_copy, .sync = gpu_sync, .is_capturing = gpu_is_capturing,      \
-    .load = gpu_load, .launch = gpu_launch
+    .load = gpu_load

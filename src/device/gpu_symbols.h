@@ -41,6 +41,9 @@
     X(gpu_result, cuDevicePrimaryCtxRetain, (gpu_context *, int))                                  \
     X(gpu_result, cuFuncGetAttribute, (int *, gpu_function_attribute, gpu_function))               \
     X(gpu_result, cuFuncSetAttribute, (gpu_function, gpu_function_attribute, int))                 \
+    X(gpu_result, cuDriverGetVersion, (int *))                                                     \
+    X(gpu_result, cuModuleGetGlobal_v2, (gpu_memory *, size_t *, gpu_module, const char *))        \
+    X(gpu_result, cuLaunchKernelEx, (const gpu_launch_config *, gpu_function, void **, void **))   \
     X(gpu_result, cuMemcpy, (gpu_memory, gpu_memory, size_t))
 
 enum {
@@ -61,4 +64,18 @@ enum {
     CUDA_ATTRIBUTE_MAJOR = 75,
     CUDA_ATTRIBUTE_MINOR = 76,
     CUDA_FUNCTION_SHARED_LIMIT = 8,
+    CUDA_LAUNCH_MAY_OVERLAP = 6,
+    CUDA_FIRST_TO_CAPTURE_OVERLAP = 12030, // a driver version
 };
+
+typedef struct {
+    int id;
+    _Alignas(8) int value[16];
+} cuda_launch_attribute;
+
+typedef struct {
+    unsigned grid[3], block[3], shared_bytes;
+    void *stream;
+    cuda_launch_attribute *attributes;
+    unsigned attribute_count;
+} cuda_launch_config;

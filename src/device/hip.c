@@ -92,4 +92,5 @@ const backend hip_backend = {.count = count,
                              .allocation_id = allocation_id,
                              .unload = gpu_unload,
                              .function = gpu_find_function,
+                             .launch = gpu_launch,
                              GPU_BACKEND_CALLS};

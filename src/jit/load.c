@@ -81,15 +81,23 @@ static jit_status fill_table(placement *p) {
     return status;
 }
 
+static jit_status find_function(jit_kernel *k, placement *p, variant_id variant, void **function) {
+    const device *d = p->device;
+    code_request request = kernel_request(k, variant, &d->target);
+    void *module = NULL;
+    TRY(module_load(k->context, d, &request, &module));
+    p->overlaps[variant] = k->context->settings.use_overlap && d->backend->can_overlap &&
+                           d->backend->can_overlap(d, module);
+    return d->backend->function(d, module, variant_entry(k->program, variant).name,
+                                plan_shared_limit(p, variant), function);
+}
+
 static jit_status load_function(jit_kernel *k, placement *p, variant_id variant) {
     if (is_loaded(p, variant))
         return JIT_OK;
-    code_request request = kernel_request(k, variant, &p->device->target);
     void *function = p->functions[variant];
     if (!function)
-        TRY(module_function(k->context, p->device, &request,
-                            variant_entry(k->program, variant).name, plan_shared_limit(p, variant),
-                            &function));
+        TRY(find_function(k, p, variant, &function));
     if (variant == VARIANT_TABLE && plan_keeps_table(p))
         TRY(fill_table(p));
     p->functions[variant] = function;

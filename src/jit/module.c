@@ -41,13 +41,6 @@ jit_status module_load(jit_context *c, const device *d, const code_request *requ
     return status;
 }
 
-jit_status module_function(jit_context *c, const device *d, const code_request *request,
-                           const char *name, unsigned shared_bytes, void **function) {
-    void *module = NULL;
-    TRY(module_load(c, d, request, &module));
-    return d->backend->function(d, module, name, shared_bytes, function);
-}
-
 void modules_unload(jit_context *c) {
     for (size_t i = 0; i < c->modules.capacity; i++) {
         loaded_module *m = c->modules.slots[i].value;

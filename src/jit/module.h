@@ -5,8 +5,5 @@
 
 // Fetches the request's module, and loads it unless this context has already.
 jit_status module_load(jit_context *c, const device *d, const code_request *request, void **handle);
-// The same, and finds a function in it.
-jit_status module_function(jit_context *c, const device *d, const code_request *request,
-                           const char *name, unsigned shared_bytes, void **function);
 // This one visits each device itself.
 void modules_unload(jit_context *c);

@@ -92,7 +92,8 @@ static bool is_small(const placement *p, variant_id variant, const layout *l) {
         return false;
     if (p->device->target.backend == BACKEND_CPU)
         return l->count < p->geometry[variant].width;
-    return l->count <= device_lanes(p->device);
+    // The strided variant has more registers, so fewer of its lanes run at once.
+    return l->count <= device_lanes(p->device) / (variant == VARIANT_STRIDED ? 2 : 1);
 }
 
 // Returns the number of blocks.
@@ -139,6 +140,7 @@ static jit_status launch_once(const placement *p, variant_id variant, const layo
                             .block = {g->lanes, 1, 1},
                             .arguments = (void *[]){words},
                             .stream = stream,
+                            .overlaps = p->overlaps[variant],
                             .elements = (uint64_t)l->count};
     if (variant_walks(variant)) {
         walk_plan(variant, g, p->device, l, is_small(p, variant, l), &arguments.walk, &launch);

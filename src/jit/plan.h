@@ -13,6 +13,7 @@ typedef struct placement {
     const device *device;
     geometry geometry[VARIANT_COUNT];
     _Atomic(void *) functions[VARIANT_COUNT]; // NULL until loaded
+    bool overlaps[VARIANT_COUNT];             // set before the function is
     _Atomic int64_t table_from;               // the count of elements from which a table pays
     _Atomic(void *) table;                    // its results, if they are kept: on the device
     _Atomic uint64_t table_id;                // of that allocation

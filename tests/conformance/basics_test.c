@@ -88,3 +88,28 @@ Test(basics, no_shape_or_layout_compiles_after_prepare) {
     assert_ok(jit_free(in));
     assert_ok(jit_free(out));
 }
+
+// Each launch reads from the far end of what the one before it has only just written.
+Test(basics, a_launch_sees_all_of_the_one_before_it) {
+    enum { LAUNCHES = 200 };
+    int64_t count = (int64_t)size_cap(1 << 20);
+    size_t bytes = (size_t)count * sizeof(int32_t);
+    jit_kernel *k = jit_unary("x + 1", I32);
+    int32_t *values = calloc(1, bytes), *sides[] = {jit_alloc(bytes), jit_alloc(bytes)};
+    assert_made(k);
+    cr_assert(values && sides[0] && sides[1]);
+    assert_ok(jit_copy(sides[0], values, bytes));
+    for (int i = 0; i < LAUNCHES; i++) {
+        jit_tensor in = {sides[i % 2] + count - 1, I32, 1, &count, (int64_t[]){-1}};
+        jit_tensor out = {sides[1 - i % 2], I32, 1, &count, NULL};
+        assert_ok(jit_launch(
+            k, &(jit_call){.inputs = &in, .input_count = 1, .outputs = &out, .output_count = 1}));
+    }
+    assert_ok(jit_copy(values, sides[LAUNCHES % 2], bytes));
+    int64_t right = 0;
+    while (right < count && values[right] == LAUNCHES)
+        right++;
+    cr_assert_eq(right, count);
+    free(values);
+    assert_ok(jit_free(sides[0]) ?: jit_free(sides[1]));
+}

@@ -16,6 +16,7 @@ typedef CUstream gpu_stream;
 typedef CUmodule gpu_module;
 typedef CUfunction gpu_function;
 typedef CUdeviceptr gpu_memory;
+typedef CUlaunchConfig gpu_launch_config;
 
 // The header renames a function whose ABI has changed, and the old name then binds to the old one.
 #define SPELLING(name) #name
@@ -40,6 +41,21 @@ Test(cuda_headers, the_numbers_are_the_headers) {
     cr_expect((int)CUDA_ATTRIBUTE_MINOR == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
     cr_expect((int)CUDA_FUNCTION_SHARED_LIMIT == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
     cr_expect(CU_STREAM_CAPTURE_STATUS_NONE == 0 && CUDA_SUCCESS == 0);
+    cr_expect((int)CUDA_LAUNCH_MAY_OVERLAP ==
+              CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION);
+}
+
+Test(cuda_headers, a_launch_is_laid_out_as_in_the_header) {
+    cr_expect(sizeof(cuda_launch_attribute) == sizeof(CUlaunchAttribute));
+    cr_expect(offsetof(cuda_launch_attribute, value) == offsetof(CUlaunchAttribute, value));
+    cr_expect(sizeof(cuda_launch_config) == sizeof(CUlaunchConfig));
+#define CHECK_FIELD(ours, theirs)                                                                  \
+    cr_expect(offsetof(cuda_launch_config, ours) == offsetof(CUlaunchConfig, theirs))
+    CHECK_FIELD(block, blockDimX);
+    CHECK_FIELD(shared_bytes, sharedMemBytes);
+    CHECK_FIELD(stream, hStream);
+    CHECK_FIELD(attributes, attrs);
+    CHECK_FIELD(attribute_count, numAttrs);
 }
 #else
 Test(cuda_headers, are_installed) {

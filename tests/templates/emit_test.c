@@ -62,6 +62,16 @@ Test(emit, source_has_no_header_and_none_of_the_users_text) {
         }
 }
 
+// The host starts every kernel of such a module early.
+Test(emit, each_kernel_awaits_its_turn_before_anything_else) {
+    for (variant_id variant = 0; variant < VARIANT_COUNT; variant++) {
+        const char *source = source_of("f(x: u8) -> f16 { sin(x) }", "sm_90", variant);
+        assert_contains(source, "__device__ char hipjit_awaits_turn;");
+        const char *entry = strstr(source, formatted("void hipjit_%s_", variant_names[variant]));
+        cr_assert(entry && strstr(entry, "{\n    AWAIT_TURN();") == strchr(entry, '{'));
+    }
+}
+
 Test(emit, a_table_must_fit_the_target) {
     const char *half = "f(x: f16) -> f16 { sin(x) }";
     assert_contains(source_of(half, "gfx942", VARIANT_TABLE), "room for every result");

@@ -1,5 +1,6 @@
 // Contiguous operands. Each lane takes one vector, or one of the elements at the edges.
 KERNEL($lanes) void $entry(PARAMETERS($k_dense)) {
+    AWAIT_TURN();
     const $k_operands *p = &ARGUMENTS->p;
     const dense_shape shape = ARGUMENTS->shape;
     EACH_LANE (lane, $lanes) {

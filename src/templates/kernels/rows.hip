@@ -1,6 +1,7 @@
 // Rows that are contiguous, or one repeated element. The first axis counts the vectors of a row.
 // They are cut where the first output is aligned, so a row may start and end with a part of one.
 KERNEL($lanes) void $entry(PARAMETERS($k_walk)) {
+    AWAIT_TURN();
     const $k_walk *walk = ARGUMENTS;
     const $k_operands *p = &walk->p;
     EACH_LANE (lane, $lanes) {

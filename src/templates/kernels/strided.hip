@@ -3,6 +3,7 @@
 // `a_extent` of them on that axis are longer than the rest. On the CPU a run is itself neighbours,
 // and may be contiguous.
 GATHERING_KERNEL($lanes) void $entry(PARAMETERS($k_walk)) {
+    AWAIT_TURN();
     const $k_walk *walk = ARGUMENTS;
     const $k_operands *p = &walk->p;
     EACH_LANE (lane, $lanes) {

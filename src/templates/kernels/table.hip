@@ -1,6 +1,7 @@
 // One contiguous input of 8 or 16 bits. Each block holds the result for every possible input in
 // shared memory, then looks up its share of the elements.
 KERNEL($lanes) void $entry(PARAMETERS($k_dense)) {
+    AWAIT_TURN();
     DECLARE_SHARED(shared);
     $resultType *table = ($resultType *)shared;
     const $k_operands *p = &ARGUMENTS->p;

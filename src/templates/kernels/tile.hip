@@ -70,6 +70,7 @@ DEVICE void $k_stage_narrow_$name(const $k_walk *walk, const $k_place *tile, u32
 // The outputs are contiguous along axis a, and some inputs along b. A block reads a tile of those
 // inputs along b into shared memory, then computes and writes it along a.
 KERNEL($lanes) void $entry(PARAMETERS($k_walk)) {
+    AWAIT_TURN();
     DECLARE_SHARED(shared);
     const $k_walk *walk = ARGUMENTS;
     const $k_place tile = $k_locate(walk, BLOCK_INDEX);

@@ -5,12 +5,19 @@
 
 #include <stdint.h>
 #include <stdio.h>
+#include <string.h>
 
 #pragma GCC visibility push(default)
 
-enum { INVALID_VALUE = 1, INVALID_CONTEXT = 201, CONTEXT_IS_DESTROYED = 709, NOT_SUPPORTED = 801 };
+enum {
+    INVALID_VALUE = 1,
+    INVALID_CONTEXT = 201,
+    NOT_FOUND = 500,
+    CONTEXT_IS_DESTROYED = 709,
+    NOT_SUPPORTED = 801
+};
 
-cuda_double state = {.primary = {{.device = 0}, {.device = 1}}};
+cuda_double state = {.primary = {{.device = 0}, {.device = 1}}, .major = 8};
 
 // The HIP double covers the code that makes these calls.
 #define ANSWER(name, result)                                                                       \
@@ -25,7 +32,7 @@ ANSWER(cuMemFree_v2, NOT_SUPPORTED)
 ANSWER(cuMemcpy, NOT_SUPPORTED)
 ANSWER(cuStreamSynchronize, NOT_SUPPORTED)
 ANSWER(cuStreamIsCapturing, NOT_SUPPORTED)
-ANSWER(cuLaunchKernel, NOT_SUPPORTED)
+ANSWER(cuLaunchKernel, 0)
 
 int cuDeviceGetCount(int *count) {
     *count = CUDA_DOUBLE_DEVICES;
@@ -38,7 +45,7 @@ int cuDeviceGetName(char *name, int size, int device) {
 }
 
 int cuDeviceGetAttribute(int *value, int attribute, int device) {
-    *value = attribute == CUDA_ATTRIBUTE_MINOR ? 6 * device : 8;
+    *value = attribute == CUDA_ATTRIBUTE_MINOR ? 6 * device : state.major;
     return 0;
 }
 
@@ -99,4 +106,21 @@ int cuFuncGetAttribute(int *value, int attribute, uintptr_t function) {
 int cuFuncSetAttribute(uintptr_t function, int attribute, int value) {
     state.shared_limit = value;
     return function && attribute == CUDA_FUNCTION_SHARED_LIMIT ? 0 : INVALID_VALUE;
+}
+
+int cuDriverGetVersion(int *version) {
+    *version = state.driver_version;
+    return 0;
+}
+
+int cuModuleGetGlobal_v2(void **address, const size_t *size, uintptr_t module, const char *name) {
+    *address = NULL;
+    return !size && module && state.global && strcmp(name, state.global) == 0 ? 0 : NOT_FOUND;
+}
+
+int cuLaunchKernelEx(const cuda_launch_config *config) {
+    state.overlapped += config->attribute_count == 1 &&
+                        config->attributes->id == CUDA_LAUNCH_MAY_OVERLAP &&
+                        config->attributes->value[0] == 1;
+    return 0;
 }
