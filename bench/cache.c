@@ -22,7 +22,7 @@ typedef struct {
 static const cache_key *key_number(numbered *n, int number) {
     static const target gfx942 = {.name = "gfx942"};
     snprintf(n->kernel, sizeof n->kernel, "k(x0: f16) -> (f16) { t2 = x0 + %d; t2 }", number);
-    n->key = (cache_key){slice_of(n->kernel), "dense", &gfx942, 1, "recipe", n->kernel};
+    n->key = (cache_key){slice_of(n->kernel), "dense", &gfx942, 1, 1, "recipe", n->kernel};
     return &n->key;
 }
 

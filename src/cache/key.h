@@ -7,7 +7,7 @@ typedef struct {
     slice kernel; // canonical
     const char *variant;
     const target *target;
-    unsigned abi; // the launch ABI's version
+    unsigned abi, oldest_abi; // the launch ABI's version, and the first that a pack may have
     // The rest of what decides the code: the generator, the options, and how the compiler is found.
     // The compiler's own files are checked by the stamp that is stored with the code. Packs do not
     // look at it.

@@ -35,7 +35,7 @@ static void consider(database *db, const entry *e, const cache_key *key, text *c
         size_t used = strlen(v->targets);
         if (!strstr(v->targets, word))
             snprintf(v->targets + used, sizeof v->targets - used, "%s", word + 1);
-    } else if (e->abi != key->abi) {
+    } else if (e->abi < key->oldest_abi || e->abi > key->abi) {
         v->nearest = MAX(v->nearest, OTHER_ABI);
         v->abi = e->abi;
     } else if (strcmp(e->variant, key->variant) != 0) {

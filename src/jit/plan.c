@@ -13,7 +13,6 @@ static const int64_t max_launch_elements = (int64_t)1 << 30;
 enum {
     TABLE_COPY_COST = 32,       // instructions' worth of time to bring one entry into shared memory
     FEWEST_FOR_TABLE = 1 << 19, // below this, the wait for even a small table shows
-    SHORTEST_TILE_SIDE = 8,
     // In vectors. Rows that are not whole vectors waste lanes at each end, and where a wide access
     // must be aligned, most of them are read an element at a time anyway.
     SHORTEST_RAGGED_ROW = 4,
@@ -81,9 +80,7 @@ variant_id plan_variant(const placement *p, const layout *l) {
         return l->count >= p->table_from ? VARIANT_TABLE : VARIANT_DENSE;
     if (plan_allows(p, l, VARIANT_ROWS))
         return rows_pay(p, l) ? VARIANT_ROWS : VARIANT_STRIDED;
-    unsigned across = tile_axis(l);
-    bool tiles_pay = across && MIN(l->extent[0], l->extent[across]) >= SHORTEST_TILE_SIDE;
-    return tiles_pay ? VARIANT_TILE : VARIANT_STRIDED;
+    return tile_pays(l, p->device) ? VARIANT_TILE : VARIANT_STRIDED;
 }
 
 // Whether the job ends sooner with one element to a lane: see kernels/walk.hip.

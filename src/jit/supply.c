@@ -62,8 +62,12 @@ cache_key request_key_of(const code_request *request) {
     // A user's source takes its own arguments, so no change to the launch ABI touches it.
     if (!request->program)
         return (cache_key){request->text, "source", request->target, .abi = 0, .recipe = ""};
-    return (cache_key){slice_of(request->program->canonical), variant_names[request->variant],
-                       request->target, .abi = LAUNCH_ABI_VERSION, .recipe = ""};
+    return (cache_key){slice_of(request->program->canonical),
+                       variant_names[request->variant],
+                       request->target,
+                       .abi = LAUNCH_ABI_VERSION,
+                       .oldest_abi = OLDEST_LAUNCH_ABI,
+                       .recipe = ""};
 }
 
 // How a module would be made now, and the keys that the cache would have for it.

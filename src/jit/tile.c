@@ -18,57 +18,67 @@ unsigned tile_axis(const layout *l) {
     return 0;
 }
 
-static void set_sides(walk *w, unsigned a, unsigned b) {
+// Without a tile, lanes that write short lines along a still read close together, and none is idle.
+// On a GPU that wins if the lines would leave much of a tile empty, or the job is small.
+bool tile_pays(const layout *l, const device *d) {
+    enum { SHORTEST_A = 8, SHORTEST_B = 5, LONG_A = 48 };
+    unsigned across = tile_axis(l);
+    int64_t a = l->extent[0];
+    if (!across || a < SHORTEST_A || l->extent[across] < SHORTEST_B)
+        return false;
+    if (a >= LONG_A || d->target.backend == BACKEND_CPU)
+        return true;
+    int64_t side = (int64_t)2 << (63 - __builtin_clzll((uint64_t)a - 1));
+    return 4 * a >= 3 * side && l->count > device_lanes(d) / 2;
+}
+
+// As near to `b` as the operands allow, with no side longer than the block has lanes. Returns the
+// lanes of the whole launch.
+static int64_t shape_tile(walk *w, const geometry *g, unsigned elements, unsigned b) {
+    unsigned a = elements / b, a_extent = w->shape.a_extent, b_extent = w->tile.b_extent;
+    while (a > g->width && a / 2 >= a_extent && b < g->lanes)
+        a /= 2, b *= 2;
+    while (b > g->width && b / 2 >= b_extent && a < MIN(a_extent, g->lanes))
+        b /= 2, a *= 2;
     w->tile.a_size = a;
     w->tile.b_size = b;
-    w->tile.pitch = b * (w->width + 1) + w->width;
+    w->tile.pitch = b * (g->width + 1) + g->width;
+    return w->l->count / a_extent / b_extent * howmany(a_extent, a) * howmany(b_extent, b) *
+           g->lanes;
 }
 
 // The shared memory that kernels/tile_singly.hip takes.
-static unsigned single_tile_bytes(const layout *l) {
+static unsigned single_tile_bytes(const walk *w, const geometry *g) {
     unsigned bytes = 0;
-    for (unsigned i = 0; i < l->first_output; i++)
-        bytes += SINGLE_SIDE * SINGLE_LINE * l->size[i];
+    for (unsigned i = 0; i < g->single_inputs; i++)
+        bytes += roundup(w->tile.a_size * (w->tile.b_size + 1) * w->l->size[i], 8);
     return bytes;
 }
 
-// Says whether the job ends sooner so. It does if all its blocks run at once, and for longer where
-// runs could not be moved whole, or would be no longer than a lane's share of this tile.
-static bool shape_for_singles(walk *w, const geometry *g, int64_t at_once, bool aligned) {
-    unsigned a_extent = w->shape.a_extent, b_extent = w->tile.b_extent;
-    int64_t lanes = w->l->count / a_extent / b_extent * howmany(a_extent, SINGLE_SIDE) *
-                    howmany(b_extent, SINGLE_SIDE) * g->lanes;
-    bool halved = 4 * lanes <= at_once && g->width <= SINGLE_SIDE / 2;
-    set_sides(w, SINGLE_SIDE, halved ? SINGLE_SIDE / 2 : SINGLE_SIDE);
-    unsigned share = SINGLE_SIDE * SINGLE_SIDE / g->lanes;
-    int64_t most_lanes = aligned             ? at_once
-                         : g->width <= share ? at_once * MIDDLING_JOB / share
-                                             : at_once * 3 / 2;
-    return lanes <= most_lanes && single_tile_bytes(w->l) <= MAX_TILE_BYTES;
+// The smaller tile ends sooner if all the blocks can run at once. In a job past the cache, each end
+// of an output line that is not aligned costs a partial write, so there the lines are long.
+// Returns the lanes of the whole launch.
+static int64_t shape_for_singles(walk *w, const geometry *g, int64_t at_once) {
+    enum { SIDE = 32 };
+    int64_t lanes = shape_tile(w, g, SIDE * SIDE, SIDE);
+    unsigned deep = g->lanes * MIN(2 * SINGLE_TURNS, g->width * g->passes);
+    if (lanes <= at_once)
+        return lanes;
+    bool short_job = w->l->count <= at_once * MIDDLING_JOB || w->tile.b_extent <= 2 * SIDE;
+    unsigned b = short_job ? 2 * SIDE : g->width <= 4 ? SIDE / 2 : SIDE;
+    lanes = shape_tile(w, g, deep, MIN(b, deep / MAX(g->width, SIDE)));
+    return single_tile_bytes(w, g) <= MAX_TILE_BYTES ? lanes : shape_tile(w, g, SIDE * SIDE, SIDE);
 }
 
-// As square as the operands allow, with no side longer than the block has lanes. A middling job
-// ends sooner as more tiles, each done in one pass. In a larger one, each end of an output line
-// that is not aligned costs a partial write, so there the lines are long.
-static void shape_for_runs(walk *w, const geometry *g, int64_t at_once, bool output_aligned) {
-    enum { SHORTEST_READ = 16 };
+// A middling job ends sooner as more tiles, each done in one pass.
+static void shape_for_runs(walk *w, const geometry *g, int64_t at_once) {
     bool middling = w->l->count <= at_once * MIDDLING_JOB;
     unsigned elements = g->lanes * g->width * (middling ? 1 : g->passes);
-    unsigned b = 1U << (__builtin_ctz(elements) + middling) / 2;
-    if (!middling && !output_aligned && w->tile.b_extent > b)
-        b = MAX(2 * g->width, SHORTEST_READ);
-    unsigned a = elements / b;
-    while (a > g->width && a / 2 >= w->shape.a_extent && b < g->lanes)
-        a /= 2, b *= 2;
-    while (b > g->width && b / 2 >= w->tile.b_extent && a < MIN(w->shape.a_extent, g->lanes))
-        b /= 2, a *= 2;
-    set_sides(w, a, b);
+    shape_tile(w, g, elements, 1U << (__builtin_ctz(elements) + middling) / 2);
 }
 
-// Aligned lines are moved a vector to a lane. Otherwise each lane's run crosses the lines, so that
-// neighbouring lanes still touch neighbouring elements.
-static tile_phase phase_for(unsigned line, unsigned width, bool aligned) {
-    return (tile_phase){(unsigned)__builtin_ctz(aligned ? line / width : line), aligned};
+static tile_phase phase_for(unsigned line, unsigned width, bool wide) {
+    return (tile_phase){(unsigned)__builtin_ctz(wide ? line / width : line), wide};
 }
 
 // Returns the bytes of shared memory. An input that does not fit is read where it is.
@@ -93,27 +103,28 @@ unsigned tile_plan(walk *w, const geometry *g, const device *d) {
     axes_set_steps(w, w->a_step, 0, 1);
     axes_set_steps(w, w->b_step, across, 1);
 
-    // A CPU writes a vector anywhere, and far faster than it scatters one.
-    bool output_aligned =
-        d->target.backend == BACKEND_CPU || axes_are_aligned(w, l->first_output, 0);
-    bool inputs_aligned = t->b_extent % w->width == 0; // wide reads take whole vectors only
+    bool cpu = d->target.backend == BACKEND_CPU; // which moves any part of a vector anywhere
+    bool whole_out =
+        cpu || (w->shape.a_extent % w->width == 0 && axes_are_aligned(w, l->first_output, 0));
+    bool whole_in = t->b_extent % w->width == 0;
     for (unsigned i = 0; i < l->first_output; i++)
-        inputs_aligned &= !is_across(l, i, across) || axes_are_aligned(w, i, across);
+        whole_in &= !is_across(l, i, across) || axes_are_aligned(w, i, across);
 
     int64_t at_once = device_lanes(d);
-    w->shape.singly = shape_for_singles(w, g, at_once, inputs_aligned && output_aligned);
-    if (!w->shape.singly)
-        shape_for_runs(w, g, at_once, output_aligned);
-    // The launch ABI lets a kernel take any tile as runs, and stored ones do, so the runs are
-    // described either way.
+    bool singly =
+        shape_for_singles(w, g, at_once) <= at_once / 2 || !(cpu || (whole_in && whole_out));
+    w->shape.singly = singly;
+    if (!singly)
+        shape_for_runs(w, g, at_once);
+    // Code of launch ABI 1 takes every tile as runs, so these are set either way.
     unsigned shared = place_staged(w, across);
-    t->in = phase_for(t->b_size, w->width, inputs_aligned);
-    t->out = phase_for(t->a_size, w->width, output_aligned);
+    t->in = phase_for(t->b_size, w->width, whole_in && !singly);
+    t->out = phase_for(t->a_size, w->width, !singly);
 
     axes_add(w, 0, howmany(w->shape.a_extent, t->a_size), t->a_size);
     axes_add(w, across, howmany(t->b_extent, t->b_size), t->b_size);
     for (unsigned axis = 1; axis < l->rank; axis++)
         if (axis != across)
             axes_add(w, axis, l->extent[axis], 1);
-    return w->shape.singly ? MAX(shared, single_tile_bytes(l)) : shared;
+    return singly ? MAX(shared, single_tile_bytes(w, g)) : shared;
 }

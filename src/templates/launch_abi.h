@@ -11,16 +11,15 @@ typedef struct {
     const void *table; // the table variant's results, or null if the launch must compute them
 } dense_shape;
 
-// How a phase of the tile variant deals runs of elements to lanes. Its fast axis is the one along
-// which its operands are contiguous.
+// How a phase of the tile variant deals elements to lanes. Its fast axis is the one along which its
+// operands are contiguous.
 typedef struct {
-    unsigned fast_bits; // log2 of the number of runs that lie side by side on the fast axis
-    unsigned wide;      // whether a run goes along the fast axis, or else across it
+    unsigned fast_bits; // log2 of the tile's side on the fast axis
+    unsigned wide;      // whether that is counted in whole, aligned vectors, or else in elements
 } tile_phase;
 
-// A tile that is taken singly has at most this side, and in shared memory this many elements to a
-// line, which spreads a read across the lines over the banks.
-enum { SINGLE_SIDE = 32, SINGLE_LINE = 33 };
+// A tile that is taken singly has this many elements for each lane, or twice as many.
+enum { SINGLE_TURNS = 4 };
 
 enum { WALK_RANK = 8 };
 

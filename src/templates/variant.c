@@ -43,12 +43,22 @@ static unsigned table_entries(const program *p, const target *t) {
     return entries * types[p->outputs[0].dtype].size <= t->shared_bytes ? entries : 0;
 }
 
+static unsigned single_inputs(const program *p) {
+    enum { MOST_STAGED = 1280 }; // elements, in the smallest tile with the most padding
+    unsigned count = 0, bytes = 0;
+    while (count < p->input_count &&
+           (bytes += MOST_STAGED * types[p->inputs[count].dtype].size) <= MAX_TILE_BYTES)
+        count++;
+    return count;
+}
+
 geometry geometry_of(const program *p, const target *t, variant_id variant) {
     bool cpu = t->backend == BACKEND_CPU;
     geometry g = {.width = cpu ? CPU_WIDTH : ACCESS_BYTES / widest_operand(p),
                   .lanes = MAX(cpu ? 0 : FEWEST_GPU_LANES,
                                4 * t->wave), // a wave for each of a unit's four SIMDs
                   .passes = 1,
+                  .single_inputs = single_inputs(p),
                   .table_entries = table_entries(p, t)};
     if (variant == VARIANT_TILE && !cpu)
         g.passes = 2;

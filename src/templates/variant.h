@@ -4,9 +4,13 @@
 #include "base/target.h"
 #include "expr/program.h"
 
-// Stored code is called as launch_abi.h, this file and the entry names say. Raise this when any of
-// them changes, or when a wrong result is fixed, and say so in the changelog.
-enum { LAUNCH_ABI_VERSION = 1 };
+// Stored code is called as launch_abi.h, this file and the entry names say. Raise the first when
+// new code would not serve an earlier host, and say so in the changelog. The host's launches are
+// right for the code of every version from the second on, so that packs go on serving.
+enum { LAUNCH_ABI_VERSION = 2, OLDEST_LAUNCH_ABI = 1 };
+
+// Every GPU gives a block this much shared memory without being asked.
+enum { MAX_TILE_BYTES = 48 * 1024 };
 
 // X(id, name), where kernels/<name>.hip is the template
 #define VARIANTS(X)                                                                                \
@@ -36,6 +40,7 @@ typedef struct {
     unsigned width;         // elements in a vector
     unsigned lanes;         // in a block
     unsigned passes;        // vectors that each lane takes from a tile, or in a round of look-ups
+    unsigned single_inputs; // how many of the inputs fit in a tile that is taken singly
     unsigned table_entries; // zero if no table fits
 } geometry;
 

@@ -30,7 +30,6 @@ Test(formats, a_pack_of_format_1_serves_its_manifest) {
         code_request requests[VARIANT_COUNT];
         manifest_requests(&m.kernels[i], &t, requests);
         cache_key key = request_key_of(requests);
-        key.abi = MIN(key.abi, 1);
         text code = {0};
         assert_ok(pack_find(source_path("tests/cache/fixtures/format1.pack"), &key, &code));
         const char *entry =
@@ -81,12 +80,17 @@ Test(formats, a_pack_says_why_it_does_not_serve) {
     const char *pack = pack_for(key.target);
     cache_key other[] = {key_number(2), key, key, key};
     other[1].target = &(target){.name = "gfx1100"};
-    other[2].abi = 2;
+    other[2].abi = other[2].oldest_abi = 2;
     other[3].variant = "tile";
     const char *reasons[] = {"does not have this kernel", "only for gfx942 and not for gfx1100",
                              "built for launch ABI 1", "not its tile variant"};
     for (size_t i = 0; i < COUNT_OF(other); i++)
         assert_fails(pack_find(pack, &other[i], NULL), JIT_ERROR_NOT_CACHED, reasons[i]);
+
+    other[2].oldest_abi = 1;
+    assert_ok(pack_find(pack, &other[2], NULL));
+    other[2].abi = other[2].oldest_abi = 0;
+    assert_fails(pack_find(pack, &other[2], NULL), JIT_ERROR_NOT_CACHED, reasons[2]);
 
     sqlite3_close(run_sql(pack, "UPDATE modules SET code = substr(code, 2)"));
     assert_fails(pack_find(pack, &key, NULL), JIT_ERROR_NOT_CACHED, "damaged");

@@ -14,7 +14,8 @@ const cache *open_cache(void) {
 
 cache_key key_number(int n) {
     static const target gfx942 = {.name = "gfx942"};
-    return (cache_key){slice_of(formatted("kernel %d", n)), "dense", &gfx942, 1, "recipe", "title"};
+    return (cache_key){
+        slice_of(formatted("kernel %d", n)), "dense", &gfx942, 1, 1, "recipe", "title"};
 }
 
 slice code_number(int n) {
