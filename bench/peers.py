@@ -13,10 +13,14 @@ from common import BUILD
 from gpu import report
 
 
-def measure_cases(seed: int, with_peers: bool) -> dict[str, Any]:
+def measure_cases(seed: int, draws: int, with_peers: bool) -> dict[str, Any]:
     from gpu import cases, measure
 
-    groups = {"headline": cases.headline(), "sweep": cases.sweep(seed)}
+    groups = {
+        "headline": cases.headline(),
+        "sweep": cases.sweep(seed),
+        "survey": [case for draw in range(draws) for case in cases.drawn(seed + 1 + draw)],
+    }
     results: dict[str, Any] = {group: [] for group in groups}
     for group, members in groups.items():
         for case in members:
@@ -25,17 +29,19 @@ def measure_cases(seed: int, with_peers: bool) -> dict[str, Any]:
     return results
 
 
-def measure_all(seed: int) -> dict[str, Any]:
+def measure_all(seed: int, draws: int) -> dict[str, Any]:
     import torch
 
     from gpu import measure
 
-    results = measure_cases(seed, with_peers=True)
+    results = measure_cases(seed, draws, with_peers=True)
     torch.cuda.empty_cache()
-    # A process has one setting for tables, so the other needs its own.
-    command = [sys.executable, __file__, "--alone", "--seed", str(seed)]
+    # A process has one value for each setting, so the others need their own.
+    command = [sys.executable, __file__, "--alone", "--seed", str(seed), "--draws", str(draws)]
     plain = json.loads(
-        subprocess.check_output(command, env=os.environ | {"HIPJIT_TABLES": "never"})
+        subprocess.check_output(
+            command, env=os.environ | {"HIPJIT_TABLES": "never", "HIPJIT_OVERLAP": "never"}
+        )
     )
     for group, rows in plain.items():
         for row, alone in zip(results[group], rows, strict=True):
@@ -54,6 +60,9 @@ def main() -> None:
         "--seed", type=int, default=random.randrange(10**6), help="draws the random shapes"
     )
     parser.add_argument(
+        "--draws", type=int, default=15, help="more sets of random shapes, to survey"
+    )
+    parser.add_argument(
         "--out", type=Path, default=BUILD, help="the folder for peers.json and peers.svg"
     )
     parser.add_argument(
@@ -62,9 +71,13 @@ def main() -> None:
     parser.add_argument("--alone", action="store_true", help="time only hipjit, and print JSON")
     options = parser.parse_args()
     if options.alone:
-        json.dump(measure_cases(options.seed, with_peers=False), sys.stdout)
+        json.dump(measure_cases(options.seed, options.draws, with_peers=False), sys.stdout)
         return
-    results = json.loads(options.load.read_text()) if options.load else measure_all(options.seed)
+    results = (
+        json.loads(options.load.read_text())
+        if options.load
+        else measure_all(options.seed, options.draws)
+    )
     (options.out / "peers.json").write_text(json.dumps(results, indent=1))
     print("\n" + report.tables(results))
     report.draw(results, options.out / "peers.svg")

@@ -104,6 +104,10 @@ def transposed(rows: int, columns: int) -> Layout:
     return permuted((rows, columns), 1, 0)
 
 
+def one_transposed(rows: int, width: int) -> Layout:
+    return lambda new: (new(width, rows).t(), new(rows, width))
+
+
 def first_half(rows: int, width: int) -> Layout:
     return lambda new: (new(rows, 2 * width)[:, :width],)
 
@@ -148,7 +152,7 @@ def headline() -> list[Case]:
     ]
 
 
-def _drawn(seed: int) -> list[Case]:
+def drawn(seed: int) -> list[Case]:
     draw = random.Random(seed)
     cases = []
     for op, layout in [
@@ -157,6 +161,7 @@ def _drawn(seed: int) -> list[Case]:
         (SILU, first_half),
         (SWIGLU, halves),
         (SWIGLU, interleaved),
+        (SWIGLU, one_transposed),
         (BIAS_GELU, row_bias),
         (BIAS_GELU, column_bias),
     ]:
@@ -203,5 +208,5 @@ def sweep(seed: int) -> list[Case]:
         Case("NCHW to NHWC, 3 channels", SILU, permuted((256, 3, 224, 224), 0, 2, 3, 1)),
         Case("NHWC to NCHW, 3 channels", SILU, permuted((256, 224, 224, 3), 0, 3, 1, 2)),
         Case("NCHW to NHWC, 49 pixels", SILU, permuted((512, 2048, 7, 7), 0, 2, 3, 1)),
-        *_drawn(seed),
+        *drawn(seed),
     ]

@@ -1,13 +1,13 @@
 """The results as Markdown tables, and as a chart."""
 
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 from typing import Any
 
 from common import table
 
 PEER_NAMES = ["eager", "Inductor", "jiterator", "CuPy"]
-WITHOUT = "without tables"
+WITHOUT = "no table or overlap"
 Row = dict[str, Any]
 
 
@@ -53,6 +53,17 @@ def _sweep(rows: list[Row]) -> str:
     return table(["Microseconds", "type", "hipjit", WITHOUT, "best peer", "lead"], cells)
 
 
+def _survey(rows: list[Row]) -> str:
+    cells = []
+    for ours in ("hipjit", WITHOUT):
+        leads = sorted(_lead(row, ours, PEER_NAMES) for row in rows)
+        behind = sum(lead < 0.9 for lead in leads)
+        cells.append([ours, f"{median(leads):.2f}x", f"{leads[0]:.2f}x", str(behind)])
+    worst = sorted(rows, key=lambda row: _lead(row, "hipjit", PEER_NAMES))[:5]
+    header = [f"Lead on {len(rows)} more drawn shapes", "median", "least", "under 0.9x"]
+    return table(header, cells) + "\n" + _sweep(worst)
+
+
 def _first_results(times: dict[str, dict[str, float]]) -> str:
     peers = [name for name in next(iter(times.values())) if name != "hipjit"]
     cells = [
@@ -70,6 +81,7 @@ def tables(results: dict[str, Any]) -> str:
             f"{results['machine']}; seed {results['seed']}\n",
             _headline(results["headline"]),
             _sweep(results["sweep"]),
+            _survey(results["survey"]) if results["survey"] else "",
             _first_results(results["first_result"]),
             table(["A call on 4,096 elements", "us"], calls),
         ]
