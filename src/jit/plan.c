@@ -89,8 +89,9 @@ static bool is_small(const placement *p, variant_id variant, const layout *l) {
         return false;
     if (p->device->target.backend == BACKEND_CPU)
         return l->count < p->geometry[variant].width;
-    // The strided variant has more registers, so fewer of its lanes run at once.
-    return l->count <= device_lanes(p->device) / (variant == VARIANT_STRIDED ? 2 : 1);
+    // Long gathers take more registers, so fewer lanes run at once.
+    bool long_gathers = variant == VARIANT_STRIDED && p->geometry[variant].width > 4;
+    return l->count <= device_lanes(p->device) / (long_gathers ? 2 : 1);
 }
 
 // Returns the number of blocks.

@@ -2,9 +2,8 @@
 
 #include <stdlib.h>
 
-// In elements for each lane that the device runs at once, from timings on an H100. Up to this, the
-// job stays in the last-level cache, and its time goes on waiting more than on moving.
-enum { MIDDLING_JOB = 40 };
+// This, and the other numbers here, come from timings on an H100.
+enum { SINGLE_SIDE = 32 };
 
 static bool is_across(const layout *l, unsigned input, unsigned axis) {
     return l->stride[axis][input] == 1 && llabs(l->stride[0][input]) > 1;
@@ -55,26 +54,32 @@ static unsigned single_tile_bytes(const walk *w, const geometry *g) {
     return bytes;
 }
 
-// The smaller tile ends sooner if all the blocks can run at once. In a job past the cache, each end
-// of an output line that is not aligned costs a partial write, so there the lines are long.
-// Returns the lanes of the whole launch.
-static int64_t shape_for_singles(walk *w, const geometry *g, int64_t at_once) {
-    enum { SIDE = 32 };
-    int64_t lanes = shape_tile(w, g, SIDE * SIDE, SIDE);
-    unsigned deep = g->lanes * MIN(2 * SINGLE_TURNS, g->width * g->passes);
-    if (lanes <= at_once)
-        return lanes;
-    bool short_job = w->l->count <= at_once * MIDDLING_JOB || w->tile.b_extent <= 2 * SIDE;
-    unsigned b = short_job ? 2 * SIDE : g->width <= 4 ? SIDE / 2 : SIDE;
-    lanes = shape_tile(w, g, deep, MIN(b, deep / MAX(g->width, SIDE)));
-    return single_tile_bytes(w, g) <= MAX_TILE_BYTES ? lanes : shape_tile(w, g, SIDE * SIDE, SIDE);
+// The side along b for the larger tile. In a job past the cache, each end of an output line that is
+// not aligned costs a partial write, so there the lines along a are long.
+static unsigned deep_side(const walk *w, int64_t at_once) {
+    enum { CACHED_JOB = 40 }; // elements for each lane that runs at once
+    if (w->l->count <= at_once * CACHED_JOB || w->tile.b_extent <= 2 * SINGLE_SIDE)
+        return 2 * SINGLE_SIDE;
+    return w->width <= 4 ? SINGLE_SIDE / 2 : SINGLE_SIDE;
 }
 
-// A middling job ends sooner as more tiles, each done in one pass.
+// The smaller tile ends sooner if all the blocks can run at once. Returns the lanes of the launch.
+static int64_t shape_for_singles(walk *w, const geometry *g, int64_t at_once) {
+    unsigned shallow = SINGLE_SIDE * SINGLE_SIDE;
+    unsigned deep = g->lanes * MIN(2 * SINGLE_TURNS, g->width * g->passes);
+    int64_t lanes = shape_tile(w, g, shallow, SINGLE_SIDE);
+    if (lanes <= at_once)
+        return lanes;
+    lanes = shape_tile(w, g, deep, MIN(deep_side(w, at_once), deep / SINGLE_SIDE));
+    return single_tile_bytes(w, g) <= MAX_TILE_BYTES ? lanes
+                                                     : shape_tile(w, g, shallow, SINGLE_SIDE);
+}
+
+// A job whose tiles can then all run at once ends sooner with each done in one pass.
 static void shape_for_runs(walk *w, const geometry *g, int64_t at_once) {
-    bool middling = w->l->count <= at_once * MIDDLING_JOB;
-    unsigned elements = g->lanes * g->width * (middling ? 1 : g->passes);
-    shape_tile(w, g, elements, 1U << (__builtin_ctz(elements) + middling) / 2);
+    bool one_pass = w->l->count <= at_once * g->width;
+    unsigned elements = g->lanes * g->width * (one_pass ? 1 : g->passes);
+    shape_tile(w, g, elements, 1U << (__builtin_ctz(elements) + one_pass) / 2);
 }
 
 static tile_phase phase_for(unsigned line, unsigned width, bool wide) {
@@ -121,8 +126,12 @@ unsigned tile_plan(walk *w, const geometry *g, const device *d) {
     t->in = phase_for(t->b_size, w->width, whole_in && !singly);
     t->out = phase_for(t->a_size, w->width, !singly);
 
-    axes_add(w, 0, howmany(w->shape.a_extent, t->a_size), t->a_size);
-    axes_add(w, across, howmany(t->b_extent, t->b_size), t->b_size);
+    // Tiles that share the ends of their lines must run while those are in the cache.
+    unsigned a_tiles = howmany(w->shape.a_extent, t->a_size),
+             b_tiles = howmany(t->b_extent, t->b_size);
+    w->shape.b_first = a_tiles > MAX(b_tiles, at_once / g->lanes / 2);
+    axes_add(w, 0, a_tiles, t->a_size);
+    axes_add(w, across, b_tiles, t->b_size);
     for (unsigned axis = 1; axis < l->rank; axis++)
         if (axis != across)
             axes_add(w, axis, l->extent[axis], 1);

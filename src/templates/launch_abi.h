@@ -29,7 +29,11 @@ typedef struct {
     unsigned items, a_extent;
     unsigned singly; // whether lanes take elements one at a time, and not as vectors
     unsigned char rank;
-    unsigned char run_axis, short_count, extra_count; // for the strided variant
+    unsigned char run_axis, short_count; // for the strided variant
+    union {
+        unsigned char extra_count;
+        unsigned char b_first; // for the tile variant: whether neighbouring blocks differ in b
+    };
 } walk_shape;
 
 typedef struct {

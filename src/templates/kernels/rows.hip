@@ -6,7 +6,7 @@ KERNEL($lanes) void $entry(PARAMETERS($k_walk)) {
     const $k_operands *p = &walk->p;
     EACH_LANE (lane, $lanes) {
         u32 item = BLOCK_INDEX * $lanes + lane;
-        $k_place row = $k_locate(walk, item);
+        $k_place row = $k_locate(walk, item, 0);
         if ($k_ran_singly(walk, item, &row))
             continue;
         i32 skew = ((u32)(u64)p->y0 + row.y0) / sizeof *p->y0 % $width;

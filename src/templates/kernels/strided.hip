@@ -2,13 +2,13 @@
 // runs are laid so that on a GPU neighbouring lanes touch neighbouring elements. The first
 // `a_extent` of them on that axis are longer than the rest. On the CPU a run is itself neighbours,
 // and may be contiguous.
-GATHERING_KERNEL($lanes) void $entry(PARAMETERS($k_walk)) {
+GATHERING_KERNEL($lanes, $width) void $entry(PARAMETERS($k_walk)) {
     AWAIT_TURN();
     const $k_walk *walk = ARGUMENTS;
     const $k_operands *p = &walk->p;
     EACH_LANE (lane, $lanes) {
         u32 item = BLOCK_INDEX * $lanes + lane;
-        $k_place at = $k_locate(walk, item);
+        $k_place at = $k_locate(walk, item, 0);
         if ($k_ran_singly(walk, item, &at) || item >= walk->shape.items)
             continue;
         i32 count =

@@ -54,7 +54,7 @@ KERNEL($lanes) void $entry(PARAMETERS($k_walk)) {
     AWAIT_TURN();
     DECLARE_SHARED(shared);
     const $k_walk *walk = ARGUMENTS;
-    const $k_place tile = $k_locate(walk, BLOCK_INDEX);
+    const $k_place tile = $k_locate(walk, BLOCK_INDEX, walk->shape.b_first);
     if (walk->shape.singly) {
         $k_tile_singly(walk, &tile, shared);
         return;

@@ -21,20 +21,21 @@ DEVICE void $k_stage_singly_$name(const $k_walk *walk, const $k_place *tile, u32
     i32 lines = $lanes >> fast_bits;
     char *from =
         (char *)walk->p.$name + (tile->$name + (fast < fast_last ? fast : fast_last) * fast_step);
-    int deep = walk->tile.a_size * walk->tile.b_size > $lanes * SINGLE_TURNS;
+    // In the smaller tile, the second half of the turns repeats the first.
+    i32 second =
+        walk->tile.a_size * walk->tile.b_size > $lanes * SINGLE_TURNS ? SINGLE_TURNS * lines : 0;
+    i32 at[2 * SINGLE_TURNS];
     $type parts[2 * SINGLE_TURNS];
     UNROLLED
     for (int i = 0; i < 2 * SINGLE_TURNS; i++) {
-        i32 line = slow + i * lines;
-        if (i < SINGLE_TURNS || deep)
-            parts[i] =
-                *($type *)(from + wide_product(line < slow_last ? line : slow_last, slow_step));
+        at[i] = slow + i % SINGLE_TURNS * lines + i / SINGLE_TURNS * second;
+        parts[i] =
+            *($type *)(from + wide_product(at[i] < slow_last ? at[i] : slow_last, slow_step));
     }
-    staged += across ? slow * $k_line(walk) + fast : fast * $k_line(walk) + slow;
+    staged += across ? fast : fast * $k_line(walk);
     UNROLLED
-    for (int i = 0; i < 2 * SINGLE_TURNS; i++, staged += across ? lines * $k_line(walk) : lines)
-        if (i < SINGLE_TURNS || deep)
-            *staged = parts[i];
+    for (int i = 0; i < 2 * SINGLE_TURNS; i++)
+        staged[at[i] * (across ? $k_line(walk) : 1)] = parts[i];
 }
 
 // @end

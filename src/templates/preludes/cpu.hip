@@ -5,7 +5,7 @@
 #define UNROLLED
 #define ROLLED
 #define KERNEL(lanes) __attribute__((visibility("default")))
-#define GATHERING_KERNEL KERNEL
+#define GATHERING_KERNEL(lanes, width) KERNEL(lanes)
 #define PARAMETERS(type) const type *arguments, u32 block_index, char *block_memory
 #define ARGUMENTS arguments
 #define BLOCK_INDEX block_index

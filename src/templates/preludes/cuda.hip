@@ -4,8 +4,8 @@
 #define ROLLED _Pragma("unroll 1")
 #define KERNEL(lanes) extern "C" __global__ __launch_bounds__(lanes)
 // Left to aim for full occupancy, the compiler saves registers by waiting for some of a gather's
-// loads before it makes the rest.
-#define GATHERING_KERNEL(lanes) extern "C" __global__ __launch_bounds__(lanes, 1)
+// loads before it makes the rest. Short gathers do better so.
+#define GATHERING_KERNEL(lanes, width) extern "C" __global__ __launch_bounds__(lanes, width > 4)
 #if __CUDA_ARCH__ >= 700
 #define PARAMETERS(type) const __grid_constant__ type arguments
 #else

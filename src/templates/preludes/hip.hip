@@ -3,7 +3,7 @@
 #define UNROLLED _Pragma("unroll")
 #define ROLLED _Pragma("nounroll")
 #define KERNEL(lanes) extern "C" __attribute__((global, amdgpu_flat_work_group_size(1, lanes)))
-#define GATHERING_KERNEL KERNEL
+#define GATHERING_KERNEL(lanes, width) KERNEL(lanes)
 #define PARAMETERS(type) const type arguments
 #define ARGUMENTS (&arguments)
 #define BLOCK_INDEX __builtin_amdgcn_workgroup_id_x()
