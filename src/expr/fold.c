@@ -66,11 +66,15 @@ static node *fold_logic(graph *g, node *const *args, bool decider) {
     return NULL;
 }
 
-static node *fold_quotient(graph *g, node *a, const node *b) {
-    int exponent = 0;
-    if (!is_real_literal(b) || fabs(frexp(b->real, &exponent)) != 0.5 || abs(exponent) > 100)
+static node *fold_quotient(graph *g, node *a, node *b) {
+    if (!is_real_literal(b) || !(fabs(b->real) >= 0x1p-101 && fabs(b->real) < 0x1p100))
         return NULL;
-    return BUILD(g, OP_MUL, a, graph_real(g, 1 / b->real, b->type));
+    int exponent = 0;
+    if (fabs(frexp(b->real, &exponent)) == 0.5)
+        return BUILD(g, OP_MUL, a, graph_real(g, 1 / b->real, b->type));
+    if (g->stage == GRAPH_LOWERED && is_half(a) && abs(exponent) <= 60)
+        return BUILD(g, OP_TAME_QUOTIENT, a, b, graph_real(g, 1 / b->real, b->type));
+    return NULL;
 }
 
 node *fold(graph *g, op_id op, node *const *args) {

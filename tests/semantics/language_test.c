@@ -1,4 +1,6 @@
 #include "oracle/cases.h"
+#include "oracle/formats.h"
+#include "support/kernels.h"
 #include "support/sandbox.h"
 
 #include <float.h>
@@ -37,6 +39,28 @@ Test(language, narrow_floats_round_once) {
                 {"x*2", F8E4M3, {448}, {448}}, {"x*1", F8E5M2, {INFINITY}, {57344}},
                 {"-x", F8E4M3FNUZ, {0}, {0}}, {"x + 0", F32, {-0.0}, {0}},
                 {"x - 0", F32, {-0.0}, {-0.0}});
+}
+
+// These take the reciprocal's product, and mend it.
+Test(language, f16_over_a_literal_is_rounded_as_a_division) {
+    enum { COUNT = 1 << 16 };
+    static const float divisors[] = {3,     -6,    1.37F, 50, 0x1.fffffep0F, 0x1.000002p-60F,
+                                     1e18F, 1e-30F};
+    static uint16_t halves[COUNT];
+    static float got[COUNT];
+    size_t count = size_cap(COUNT);
+    for (size_t i = 0; i < count; i++)
+        halves[i] = (uint16_t)(i * 1021);
+    for (const float *b = divisors; b < divisors + COUNT_OF(divisors); b++) {
+        jit_kernel *k = jit_define(formatted("f(x: f16) -> f32 { x / %a }", *b));
+        assert_made(k);
+        run_dense(NULL, k, (const void *[]){halves}, (void *[]){got}, count, NULL);
+        for (size_t i = 0; i < count; i++) {
+            float a = (float)format_decode(format_of(JIT_F16), halves[i]), exact = a / *b;
+            if (isnan(a) ? !isnan(got[i]) : got[i] != exact || !signbit(got[i]) != !signbit(exact))
+                cr_assert_fail("%a / %a gave %a", a, *b, got[i]);
+        }
+    }
 }
 
 // Short forms serve narrow outputs, but must not spoil the differences that people write.
