@@ -11,6 +11,7 @@
 #define PLAIN         .ulps = 4, .at_the_input = true
 #define SPECIAL       .ulps = 4
 #define ACTIVATION    .ulps = 4, .has_limits = true
+#define RAMP          ACTIVATION, .at_the_input = true
 #define MODERATE      .ulps = 4, .moderate = true, .any_zero = true
 #define VENDOR_ERFC   .ulps = 4, .f64_ulps = 5
 #define VENDOR_GAMMA  .ulps = 4, .f64_ulps = 10
