@@ -18,12 +18,13 @@
 enum {
     ALIGNMENT = 256,               // as the GPU runtimes give
     ELEMENTS_PER_THREAD = 1 << 18, // about what it takes to repay starting one
+    LANES = 256,                   // a short job has one thread, however many CPUs there are
 };
 
 static device host;
 
 static void describe_host(void) {
-    host = (device){.backend = &cpu_backend, .name = "CPU", .units = usable_cpus()};
+    host = (device){.backend = &cpu_backend, .name = "CPU", .units = usable_cpus(), .lanes = LANES};
     target_parse(slice_of("cpu"), &host.target);
 }
 

@@ -3,6 +3,8 @@
 
 #include "base/target.h"
 
+enum { GPU_LANES_PER_UNIT = 2048 };
+
 // A place where modules load: a HIP device, a CUDA context, or the CPU. The record lasts as long as
 // the process.
 typedef struct device {
@@ -11,6 +13,7 @@ typedef struct device {
     char name[256];
     int ordinal;
     unsigned units;    // compute units, multiprocessors or usable CPUs
+    int64_t lanes;     // about how many it runs at once: a job of no more is mostly waiting
     uint64_t identity; // HIP's ordinal, or the ID of a CUDA context, which is never reused
     void *cuda_context;
     const struct device *next;
@@ -61,11 +64,6 @@ typedef struct backend {
 
 extern const backend hip_backend, cuda_backend, cpu_backend;
 extern const backend *const backends[BACKEND_COUNT];
-
-// About how many lanes it runs at the same time. A CPU runs one block on each unit.
-static inline int64_t device_lanes(const device *d) {
-    return (int64_t)d->units * (d->target.backend == BACKEND_CPU ? 128 : 2048);
-}
 
 static inline void device_leave(const device_visit *visit) {
     if (visit->previous)

@@ -139,6 +139,7 @@ static jit_status describe(gpu_runtime *runtime, device *d) {
     TRY(gpu_check(runtime, runtime->attribute(&units, runtime->units_attribute, d->ordinal),
                   "describe a device"));
     d->units = (unsigned)MAX(units, 1);
+    d->lanes = (int64_t)d->units * GPU_LANES_PER_UNIT;
     return runtime->describe_target(d);
 }
 

@@ -72,7 +72,7 @@ static bool rows_pay(const placement *p, const layout *l) {
     if (p->device->target.backend != BACKEND_CUDA)
         return row >= SHORTEST_RAGGED_ROW * width;
     return row >= SHORTEST_RAGGED_ROW_IF_STRICT * width &&
-           l->count > SHORT_RAGGED_JOB * device_lanes(p->device);
+           l->count > SHORT_RAGGED_JOB * p->device->lanes;
 }
 
 variant_id plan_variant(const placement *p, const layout *l) {
@@ -91,7 +91,7 @@ static bool is_small(const placement *p, variant_id variant, const layout *l) {
         return l->count < p->geometry[variant].width;
     // Long gathers take more registers, so fewer lanes run at once.
     bool long_gathers = variant == VARIANT_STRIDED && p->geometry[variant].width > 4;
-    return l->count <= device_lanes(p->device) / (long_gathers ? 2 : 1);
+    return l->count <= p->device->lanes / (long_gathers ? 2 : 1);
 }
 
 // Returns the number of blocks.

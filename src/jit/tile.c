@@ -28,7 +28,7 @@ bool tile_pays(const layout *l, const device *d) {
     if (a >= LONG_A || d->target.backend == BACKEND_CPU)
         return true;
     int64_t side = (int64_t)2 << (63 - __builtin_clzll((uint64_t)a - 1));
-    return 4 * a >= 3 * side && l->count > device_lanes(d) / 2;
+    return 4 * a >= 3 * side && l->count > d->lanes / 2;
 }
 
 // As near to `b` as the operands allow, with no side longer than the block has lanes. Returns the
@@ -115,7 +115,7 @@ unsigned tile_plan(walk *w, const geometry *g, const device *d) {
     for (unsigned i = 0; i < l->first_output; i++)
         whole_in &= !is_across(l, i, across) || axes_are_aligned(w, i, across);
 
-    int64_t at_once = device_lanes(d);
+    int64_t at_once = d->lanes;
     bool singly =
         shape_for_singles(w, g, at_once) <= at_once / 2 || !(cpu || (whole_in && whole_out));
     w->shape.singly = singly;
@@ -127,8 +127,8 @@ unsigned tile_plan(walk *w, const geometry *g, const device *d) {
     t->out = phase_for(t->a_size, w->width, !singly);
 
     // Tiles that share the ends of their lines must run while those are in the cache.
-    unsigned a_tiles = howmany(w->shape.a_extent, t->a_size),
-             b_tiles = howmany(t->b_extent, t->b_size);
+    unsigned a_tiles = howmany(w->shape.a_extent, t->a_size);
+    unsigned b_tiles = howmany(t->b_extent, t->b_size);
     w->shape.b_first = a_tiles > MAX(b_tiles, at_once / g->lanes / 2);
     axes_add(w, 0, a_tiles, t->a_size);
     axes_add(w, across, b_tiles, t->b_size);

@@ -160,8 +160,8 @@ static void check_kernel(const char *definition) {
     // A slow device takes fewer rounds, which may miss a variant.
     size_t rounds = size_cap(ROUNDS * 1000) / 1000 + 10;
     for (variant_id variant = 0; variant <= VARIANT_COUNT; variant++) {
-        // With one unit, tiles go singly or in one pass, and a table's one block takes many.
-        const unsigned units[] = {p->device->units, 1, 0};
+        // With many units every job is small. With one, a table's only block takes many passes.
+        const unsigned units[] = {100, 1, 0};
         size_t plans = variant == VARIANT_TABLE ? 2 : 3; // a table needs a unit
         int launched = 0;
         for (uint64_t seed = 0; seed < rounds; seed++)

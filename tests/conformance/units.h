@@ -5,11 +5,12 @@
 #include "jit/kernel.h"
 #include "jit/plan.h"
 
-// Plans later launches as if the kernel's device had this many compute units: with none, no job is
-// small. Returns the number it had.
+// Plans later launches as if the kernel's device were a GPU with this many compute units: with
+// none, no job is small. Returns the number it had.
 static inline unsigned pretend_units(const jit_kernel *kernel, unsigned units) {
     const placement *p = kernel->placements;
     unsigned before = p->device->units;
     ((device *)p->device)->units = units;
+    ((device *)p->device)->lanes = (int64_t)units * GPU_LANES_PER_UNIT;
     return before;
 }
