@@ -18,17 +18,22 @@ unsigned tile_axis(const layout *l) {
 }
 
 // Without a tile, lanes that write short lines along a still read close together, and none is idle.
-// On a GPU that wins if the lines would leave much of a tile empty, or the job is small.
+// On a GPU that wins if the lines would leave much of a tile empty, or the job is small. An input
+// that is contiguous along a favours it, as a tile gains that one nothing.
 bool tile_pays(const layout *l, const device *d) {
-    enum { SHORTEST_A = 8, SHORTEST_B = 5, LONG_A = 48 };
+    enum { SHORTEST_A = 8, SHORTEST_B = 5 };
     unsigned across = tile_axis(l);
     int64_t a = l->extent[0];
     if (!across || a < SHORTEST_A || l->extent[across] < SHORTEST_B)
         return false;
-    if (a >= LONG_A || d->target.backend == BACKEND_CPU)
+    if (a >= 2 * (int64_t)SINGLE_SIDE || d->target.backend == BACKEND_CPU)
         return true;
+    bool mixed = false;
+    for (unsigned i = 0; i < l->first_output; i++)
+        mixed |= l->stride[0][i] == 1;
     int64_t side = (int64_t)2 << (63 - __builtin_clzll((uint64_t)a - 1));
-    return 4 * a >= 3 * side && l->count > d->lanes / 2;
+    int64_t eighths_needed = mixed && a < SINGLE_SIDE ? 7 : 6;
+    return 8 * a >= eighths_needed * side && l->count > (mixed ? 2 * d->lanes : d->lanes / 2);
 }
 
 // As near to `b` as the operands allow, with no side longer than the block has lanes. Returns the
@@ -63,11 +68,13 @@ static unsigned deep_side(const walk *w, int64_t at_once) {
     return w->width <= 4 ? SINGLE_SIDE / 2 : SINGLE_SIDE;
 }
 
-// The smaller tile ends sooner if all the blocks can run at once. Returns the lanes of the launch.
+// Smaller tiles end sooner while the device has lanes to spare. Returns the lanes of the launch.
 static int64_t shape_for_singles(walk *w, const geometry *g, int64_t at_once) {
     unsigned shallow = SINGLE_SIDE * SINGLE_SIDE;
-    unsigned deep = g->lanes * MIN(2 * SINGLE_TURNS, g->width * g->passes);
+    unsigned deep = g->lanes * MIN(SINGLE_TURNS, g->width * g->passes);
     int64_t lanes = shape_tile(w, g, shallow, SINGLE_SIDE);
+    if (4 * lanes <= at_once && g->width <= SINGLE_SIDE / 2)
+        return shape_tile(w, g, shallow / 2, SINGLE_SIDE / 2);
     if (lanes <= at_once)
         return lanes;
     lanes = shape_tile(w, g, deep, MIN(deep_side(w, at_once), deep / SINGLE_SIDE));

@@ -18,8 +18,8 @@ typedef struct {
     unsigned wide;      // whether that is counted in whole, aligned vectors, or else in elements
 } tile_phase;
 
-// A tile that is taken singly has this many elements for each lane, or twice as many.
-enum { SINGLE_TURNS = 4 };
+// A tile that is taken singly has at most this many elements for each lane.
+enum { SINGLE_TURNS = 8 };
 
 enum { WALK_RANK = 8 };
 

@@ -21,20 +21,18 @@ DEVICE void $k_stage_singly_$name(const $k_walk *walk, const $k_place *tile, u32
     i32 lines = $lanes >> fast_bits;
     char *from =
         (char *)walk->p.$name + (tile->$name + (fast < fast_last ? fast : fast_last) * fast_step);
-    // In the smaller tile, the second half of the turns repeats the first.
-    i32 second =
-        walk->tile.a_size * walk->tile.b_size > $lanes * SINGLE_TURNS ? SINGLE_TURNS * lines : 0;
-    i32 at[2 * SINGLE_TURNS];
-    $type parts[2 * SINGLE_TURNS];
+    // In a smaller tile, the later turns repeat the first ones.
+    i32 wrap = (across ? walk->tile.a_size : walk->tile.b_size) - 1, at[SINGLE_TURNS];
+    $type parts[SINGLE_TURNS];
     UNROLLED
-    for (int i = 0; i < 2 * SINGLE_TURNS; i++) {
-        at[i] = slow + i % SINGLE_TURNS * lines + i / SINGLE_TURNS * second;
+    for (int i = 0; i < SINGLE_TURNS; i++) {
+        at[i] = i ? (slow + i * lines) & wrap : slow;
         parts[i] =
             *($type *)(from + wide_product(at[i] < slow_last ? at[i] : slow_last, slow_step));
     }
     staged += across ? fast : fast * $k_line(walk);
     UNROLLED
-    for (int i = 0; i < 2 * SINGLE_TURNS; i++)
+    for (int i = 0; i < SINGLE_TURNS; i++)
         staged[at[i] * (across ? $k_line(walk) : 1)] = parts[i];
 }
 
