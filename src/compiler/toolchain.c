@@ -65,11 +65,11 @@ void toolchain_locate(const settings *s, backend_kind backend, text *compiler) {
 void toolchain_set_options(compile_job *job, source_needs needs) {
     // Contraction is off everywhere, so that an input gives the same bits in every variant.
     // The templates say what to unroll and inline, so for HIP a higher level, or strength
-    // reduction, costs half as much time again and saves no instruction. The last of HIP's is
-    // dropped when the source calls the device library.
-    static const char *const hip[] = {"-O1",          "-fslp-vectorize",   "-mllvm",
-                                      "-disable-lsr", "-ffp-contract=off", "-fno-strict-aliasing",
-                                      "-w",           "-nogpuinc",         "-nogpulib"};
+    // reduction, costs half as much time again and saves no instruction. The first of HIP's is
+    // only for f32 results, and the last is dropped when the source calls the device library.
+    static const char *const hip[] = {
+        "-fslp-vectorize",      "-O1", "-mllvm",    "-disable-lsr", "-ffp-contract=off",
+        "-fno-strict-aliasing", "-w",  "-nogpuinc", "-nogpulib"};
     static const char *const cuda[] = {"--fmad=false", "-w"};
     static const char *const cpu[] = {
         "-O2",
@@ -97,8 +97,8 @@ void toolchain_set_options(compile_job *job, source_needs needs) {
 
     switch (job->target.backend) {
     case BACKEND_HIP:
-        job->options = hip;
-        job->option_count = COUNT_OF(hip) - needs.device_library;
+        job->options = hip + !needs.paired_maths;
+        job->option_count = COUNT_OF(hip) - !needs.paired_maths - needs.device_library;
         job->hints = hip_hints;
         job->hint_count = COUNT_OF(hip_hints);
         break;

@@ -14,6 +14,7 @@ void toolchain_locate(const settings *s, backend_kind backend, text *compiler);
 // Appends everywhere that it looks, a line each.
 void toolchain_places(const settings *s, backend_kind backend, text *places);
 
-// Sets the options and hints of a job whose target is set and whose source is generated. A need
-// only ever removes one.
+// Sets the options and hints of a job whose target is set and whose source is generated.
 void toolchain_set_options(compile_job *job, source_needs needs);
+// The needs with which it sets every option that it ever does.
+static const source_needs needs_for_all_options = {.paired_maths = true};

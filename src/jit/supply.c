@@ -79,7 +79,7 @@ typedef struct {
 
 static void add_generator_recipe(const target *t, text *recipe) {
     compile_job job = {.target = *t};
-    toolchain_set_options(&job, (source_needs){0});
+    toolchain_set_options(&job, needs_for_all_options);
     text_add(recipe, emit_generator_hash());
     for (size_t i = 0; i < job.option_count + job.hint_count; i++)
         text_format(recipe, " %s",

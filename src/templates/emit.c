@@ -66,7 +66,9 @@ static void describe_operand(module *m, const program *p, size_t index, unsigned
         write_template(m, embedded_vector, scope);
 }
 
-static void note_needs(const lowered *l, source_needs *needs) {
+static void note_needs(const program *p, const lowered *l, source_needs *needs) {
+    for (size_t i = 0; i < p->output_count; i++)
+        needs->paired_maths |= p->outputs[i].dtype == JIT_F32;
     for (size_t i = 0; i < l->order.count; i++) {
         const node *n = l->order.nodes[i];
         needs->device_library |= body_calls_vendor(n);
@@ -110,7 +112,7 @@ static jit_status write_maths(module *m, const program *p, unsigned width, templ
             write_with_body(m, embedded_widened, p, &l, scope);
         else
             write_template(m, rolled ? embedded_rolled : embedded_unrolled, scope);
-        note_needs(&l, &m->needs);
+        note_needs(p, &l, &m->needs);
     }
     lowered_free(&l);
     return status;

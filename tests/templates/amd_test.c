@@ -84,6 +84,11 @@ Test(amd, long_maths_and_tables_stay_in_registers) {
     }
 }
 
+Test(amd, f32_maths_is_packed_in_pairs) {
+    require_recent_hiprtc();
+    assert_contains(disassemble("gelu(x)", "f32", "gfx942", "dense").instructions, "v_pk_fma_f32");
+}
+
 Test(amd, the_check_for_division_can_see_one) {
     require_recent_hiprtc();
     cr_assert(

@@ -87,9 +87,10 @@ Test(emit, says_what_the_source_needs_of_its_compiler) {
         source_needs expected;
     } cases[] = {
         {"f(x: f16) -> f16 { silu(x) }", VARIANT_DENSE, {0}},
-        {"f(x: f32) -> f32 { atan(x) }", VARIANT_DENSE, {.device_library = true}},
+        {"f(x: f32) -> f32 { x + 1 }", VARIANT_DENSE, {.paired_maths = true}},
+        {"f(x: f32) -> f16 { atan(x) }", VARIANT_DENSE, {.device_library = true}},
         {"f(x: f16) -> f16 { silu(x) }", VARIANT_ROWS, {.full_optimizer = true}},
-        {"f(x: f32) -> f32 { (f64)x*0.1 + 1 }", VARIANT_DENSE, {.full_optimizer = true}},
+        {"f(x: f32) -> f16 { (f64)x*0.1 + 1 }", VARIANT_DENSE, {.full_optimizer = true}},
     };
     target t;
     assert_ok(target_parse(slice_of("gfx942"), &t));
@@ -101,6 +102,7 @@ Test(emit, says_what_the_source_needs_of_its_compiler) {
         assert_ok(emit_module(&(kernel_variant){p, cases[i].variant}, 1, &t, &source, &needs));
         cr_expect_eq(needs.device_library, cases[i].expected.device_library, "case %zu", i);
         cr_expect_eq(needs.full_optimizer, cases[i].expected.full_optimizer, "case %zu", i);
+        cr_expect_eq(needs.paired_maths, cases[i].expected.paired_maths, "case %zu", i);
         text_free(&source);
         program_free(p);
     }
