@@ -201,15 +201,23 @@ Test(layouts, more_inputs_than_a_tile_holds) {
                  "  a + 3*b + 5*c + 7*d + 11*e + 13*f + g }");
 }
 
-// The fixture stands for packs in the field: never make it again.
-Test(layouts, code_stored_by_the_first_release) {
+// The fixtures stand for packs in the field: never make them again.
+static void check_stored_code(const char *pack) {
 #if !defined(__x86_64__)
     cr_skip_test("skipped: the pack is for x86-64");
 #endif
     setenv("HIPJIT_DEVICE", "cpu", 1);
-    setenv("HIPJIT_PACKS", source_path("tests/conformance/abi1.pack"), 1);
+    setenv("HIPJIT_PACKS", source_path(pack), 1);
     setenv("HIPJIT_COMPILE", "never", 1);
     check_kernel("f(a: f32, b: i16; s: f32) -> (f32, u8) { (a*s + b, b) }");
+}
+
+Test(layouts, stored_code_of_launch_abi_1) {
+    check_stored_code("tests/conformance/abi1.pack");
+}
+
+Test(layouts, stored_code_of_launch_abi_2) {
+    check_stored_code("tests/conformance/abi2.pack");
 }
 
 Test(layouts, no_input) {
