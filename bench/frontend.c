@@ -28,7 +28,8 @@ static double time_front_end(const char *kernel, jit_dtype type, const target *t
 
 // In a worker that is already running, which is the fastest that a compile gets.
 static double time_compile(worker *w, compile_job job, source_needs needs) {
-    toolchain_set_options(&job, needs);
+    option_lists lists;
+    toolchain_set_options(&job, needs, &lists);
     double samples[ROUNDS];
     for (size_t i = 0; i < ROUNDS; i++) {
         compiled result = {0};

@@ -62,54 +62,79 @@ void toolchain_locate(const settings *s, backend_kind backend, text *compiler) {
     }
 }
 
-void toolchain_set_options(compile_job *job, source_needs needs) {
-    // Contraction is off everywhere, so that an input gives the same bits in every variant.
-    // The templates say what to unroll and inline, so for HIP a higher level, or strength
-    // reduction, costs half as much time again and saves no instruction. The first of HIP's is
-    // only for f32 results, and the last is dropped when the source calls the device library.
-    static const char *const hip[] = {
-        "-fslp-vectorize",      "-O1", "-mllvm",    "-disable-lsr", "-ffp-contract=off",
-        "-fno-strict-aliasing", "-w",  "-nogpuinc", "-nogpulib"};
-    static const char *const cuda[] = {"--fmad=false", "-w"};
-    static const char *const cpu[] = {
-        "-O2",
-        "-ftree-vectorize",
-        "-fpeel-loops",
-        "-ffp-contract=off",
-        "-fno-math-errno",
-        "-fno-trapping-math",
-        "-fno-strict-aliasing",
-        "-w",
+typedef struct {
+    const char *text;
+    enum { ALWAYS, IF_PAIRED_MATHS, UNLESS_DEVICE_LIBRARY, UNLESS_FULL_OPTIMIZER } when;
+    bool is_hint;
+} option;
+
+// Contraction is off everywhere, so that an input gives the same bits in every variant.
+static const option options[BACKEND_COUNT][MOST_OPTIONS] = {
+    [BACKEND_HIP] =
+        {
+            {"-fslp-vectorize", IF_PAIRED_MATHS},
+            // The templates say what to unroll and inline, so a higher level, or strength
+            // reduction, costs half as much time again and saves no instruction.
+            {"-O1"},
+            {"-mllvm"},
+            {"-disable-lsr"},
+            {"-ffp-contract=off"},
+            {"-fno-strict-aliasing"},
+            {"-w"},
+            {"-nogpuinc"},
+            {"-nogpulib", UNLESS_DEVICE_LIBRARY},
+            {"--hiprtc-no-builtin-header", .is_hint = true}, // saves most of a compile
+            {"-fuse-cuid=none", .is_hint = true},            // makes the output repeatable
+        },
+    [BACKEND_CUDA] =
+        {
+            {"--fmad=false"},
+            {"-w"},
+            {"--minimal", .is_hint = true},
+            {"--no-cache", .is_hint = true}, // NVRTC would start the driver to reach its cache
+            {"--Ofast-compile=min", UNLESS_FULL_OPTIMIZER, .is_hint = true}, // saves a sixth
+        },
+    [BACKEND_CPU] =
+        {
+            {"-O2"},
+            {"-ftree-vectorize"},
+            {"-fpeel-loops"},
+            {"-ffp-contract=off"},
+            {"-fno-math-errno"},
+            {"-fno-trapping-math"},
+            {"-fno-strict-aliasing"},
+            {"-w"},
 #if defined(__x86_64__)
-        "-mprefer-vector-width=512",
+            {"-mprefer-vector-width=512"},
 #endif
 #if defined(SANITIZERS)
-        ("-fsanitize=" SANITIZERS),
-        "-fno-sanitize-recover=all",
-        "-O1",
+            {"-fsanitize=" SANITIZERS},
+            {"-fno-sanitize-recover=all"},
+            {"-O1"},
 #endif
-    };
-    // Skipping the built-in header saves most of a compile; a fixed ID makes the output repeatable.
-    static const char *const hip_hints[] = {"--hiprtc-no-builtin-header", "-fuse-cuid=none"};
-    // NVRTC would otherwise declare more, and start the driver to reach its own cache. The last
-    // saves a sixth of a compile, but is dropped when the source needs the full optimizer.
-    static const char *const cuda_hints[] = {"--minimal", "--no-cache", "--Ofast-compile=min"};
+        },
+};
 
-    switch (job->target.backend) {
-    case BACKEND_HIP:
-        job->options = hip + !needs.paired_maths;
-        job->option_count = COUNT_OF(hip) - !needs.paired_maths - needs.device_library;
-        job->hints = hip_hints;
-        job->hint_count = COUNT_OF(hip_hints);
-        break;
-    case BACKEND_CUDA:
-        job->options = cuda;
-        job->option_count = COUNT_OF(cuda);
-        job->hints = cuda_hints;
-        job->hint_count = COUNT_OF(cuda_hints) - needs.full_optimizer;
-        break;
-    default:
-        job->options = cpu;
-        job->option_count = COUNT_OF(cpu);
+void toolchain_set_options(compile_job *job, source_needs needs, option_lists *lists) {
+    const bool holds[] = {[ALWAYS] = true,
+                          [IF_PAIRED_MATHS] = needs.paired_maths,
+                          [UNLESS_DEVICE_LIBRARY] = !needs.device_library,
+                          [UNLESS_FULL_OPTIMIZER] = !needs.full_optimizer};
+    job->options = lists->options;
+    job->hints = lists->hints;
+    job->option_count = job->hint_count = 0;
+    const option *all = options[job->target.backend];
+    for (size_t i = 0; i < MOST_OPTIONS && all[i].text; i++) {
+        if (!holds[all[i].when])
+            continue;
+        if (all[i].is_hint)
+            lists->hints[job->hint_count++] = all[i].text;
+        else
+            lists->options[job->option_count++] = all[i].text;
     }
+}
+
+void toolchain_list_options(backend_kind backend, text *out) {
+    for (size_t i = 0; i < MOST_OPTIONS && options[backend][i].text; i++)
+        text_format(out, " %s", options[backend][i].text);
 }

@@ -14,7 +14,14 @@ void toolchain_locate(const settings *s, backend_kind backend, text *compiler);
 // Appends everywhere that it looks, a line each.
 void toolchain_places(const settings *s, backend_kind backend, text *places);
 
-// Sets the options and hints of a job whose target is set and whose source is generated.
-void toolchain_set_options(compile_job *job, source_needs needs);
-// The needs with which it sets every option that it ever does.
-static const source_needs needs_for_all_options = {.paired_maths = true};
+enum { MOST_OPTIONS = 12 };
+
+typedef struct {
+    const char *options[MOST_OPTIONS], *hints[MOST_OPTIONS];
+} option_lists;
+
+// Sets the options and hints of a job whose target is set and whose source is generated. The job
+// then points into `lists`.
+void toolchain_set_options(compile_job *job, source_needs needs, option_lists *lists);
+// Appends every option and hint that it may set, each after a space.
+void toolchain_list_options(backend_kind backend, text *out);

@@ -77,23 +77,16 @@ typedef struct {
     arena memory;
 } module_plan;
 
-static void add_generator_recipe(const target *t, text *recipe) {
-    compile_job job = {.target = *t};
-    toolchain_set_options(&job, needs_for_all_options);
-    text_add(recipe, emit_generator_hash());
-    for (size_t i = 0; i < job.option_count + job.hint_count; i++)
-        text_format(recipe, " %s",
-                    i < job.option_count ? job.options[i] : job.hints[i - job.option_count]);
-}
-
 static jit_status plan_module(const supply *s, const code_request *requests, size_t count,
                               module_plan *plan) {
     *plan = (module_plan){0};
     toolchain_locate(s->settings, requests->target->backend, &plan->compiler);
-    if (requests->program)
-        add_generator_recipe(requests->target, &plan->recipe);
-    else
+    if (requests->program) {
+        text_add(&plan->recipe, emit_generator_hash());
+        toolchain_list_options(requests->target->backend, &plan->recipe);
+    } else {
         source_job_recipe(requests->target->backend, &plan->recipe);
+    }
     // The variable decides which libraries the compiler loads in its turn.
     text_format(&plan->recipe, " %s %s", text_string(&plan->compiler),
                 environment_get("LD_LIBRARY_PATH") ?: "");
@@ -159,14 +152,15 @@ jit_status supply_refuse(const supply *s, const code_request *request) {
 static jit_status describe_generated(const code_request *requests, size_t count, arena *a,
                                      text *source, compile_job *job) {
     kernel_variant *kernels = arena_alloc(a, count * sizeof *kernels);
-    if (!kernels)
+    option_lists *lists = arena_alloc(a, sizeof *lists);
+    if (!kernels || !lists)
         return fail_memory();
     for (size_t i = 0; i < count; i++)
         kernels[i] = (kernel_variant){requests[i].program, requests[i].variant};
     source_needs needs;
     TRY(emit_module(kernels, count, requests->target, source, &needs));
     job->source = source->data;
-    toolchain_set_options(job, needs);
+    toolchain_set_options(job, needs, lists);
     return JIT_OK;
 }
 

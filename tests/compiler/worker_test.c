@@ -31,7 +31,8 @@ static jit_status compile(worker *w, const char *arch, const char *source, text 
     assert_ok(target_parse(slice_of(arch), &job.target));
     toolchain_locate(&s, job.target.backend, &compiler);
     job.compiler = compiler.data;
-    toolchain_set_options(&job, (source_needs){0});
+    option_lists lists;
+    toolchain_set_options(&job, (source_needs){0}, &lists);
     jit_status status = worker_compile(w, &job, &result);
     if (code)
         text_append(code, result.code.data, result.code.size);

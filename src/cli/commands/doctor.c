@@ -48,7 +48,8 @@ static jit_status try_compiler(jit_context *c, const target *t, compiled *result
     toolchain_locate(&c->settings, t->backend, &compiler);
     if (status == JIT_OK) {
         compile_job job = {.target = *t, .compiler = text_string(&compiler), .source = source.data};
-        toolchain_set_options(&job, needs);
+        option_lists lists;
+        toolchain_set_options(&job, needs, &lists);
         status = worker_compile(&c->worker, &job, result);
     }
     text_free(&source);
