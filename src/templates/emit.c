@@ -77,13 +77,12 @@ static void note_needs(const program *p, const lowered *l, source_needs *needs) 
 }
 
 // The scope's first binding is filled here, with the body.
-static void write_with_body(module *m, const char *template, const program *p, const lowered *l,
+static void write_with_body(module *m, bool widened, const program *p, const lowered *l,
                             template_scope *scope) {
     text body = {0};
-    body_write(&body, &m->declarations, l, p->output_count, m->target->backend,
-               template == embedded_widened);
+    body_write(&body, &m->declarations, l, p->output_count, m->target->backend, widened);
     scope->bindings[0].value = text_string(&body);
-    write_template(m, template, scope);
+    write_template(m, widened ? embedded_widened : embedded_maths, scope);
     m->kernels.failed |= body.failed;
     text_free(&body);
 }
@@ -107,9 +106,9 @@ static jit_status write_maths(module *m, const program *p, unsigned width, templ
     jit_status status = program_lower(p, cpu, &l);
     if (status == JIT_OK) {
         bool rolled = !cpu && l.cost * MIN(width, 8) > MOST_UNROLLED_COST;
-        write_with_body(m, embedded_maths, p, &l, scope);
+        write_with_body(m, false, p, &l, scope);
         if (cpu && mark_widened(p, &l, operands))
-            write_with_body(m, embedded_widened, p, &l, scope);
+            write_with_body(m, true, p, &l, scope);
         else
             write_template(m, rolled ? embedded_rolled : embedded_unrolled, scope);
         note_needs(p, &l, &m->needs);
