@@ -1,6 +1,9 @@
 // Merging, batching and the tiers; and workers that crash or hang.
 #include "harness.h"
 
+#include "base/files.h"
+
+#include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -171,6 +174,21 @@ Test(fetch, another_build_or_compiler_is_declined) {
     request.fetch.compiler = "/bin/false";
     assert_verdict(raw_ask(&request), WIRE_DECLINED, "another compiler");
     cr_assert_eq(metric("compiles"), 0);
+    daemon_stop(daemon);
+}
+
+Test(fetch, a_compiler_that_was_searched_for_is_known_by_its_real_path) {
+    const char *library = sandbox_write("hiprtc", slice_of("no library"));
+    assert_ok(folder_create(sandbox_path("rocm/lib")));
+    cr_assert_eq(symlink(library, sandbox_path("rocm/lib/libhiprtc.so.6")), 0);
+    unsetenv("HIPJIT_HIPRTC");
+    setenv("ROCM_PATH", sandbox_path("rocm"), 1);
+    process daemon = SERVE(NULL);
+    char real[PATH_MAX];
+    wire_request request = fetch_request("x");
+    request.fetch.target = "gfx90a";
+    request.fetch.compiler = realpath(library, real);
+    assert_verdict(raw_ask(&request), WIRE_FAILED, "cannot load hipRTC");
     daemon_stop(daemon);
 }
 
