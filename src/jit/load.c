@@ -84,12 +84,17 @@ static jit_status fill_table(placement *p) {
 static jit_status find_function(jit_kernel *k, placement *p, variant_id variant, void **function) {
     const device *d = p->device;
     code_request request = kernel_request(k, variant, &d->target);
-    void *module = NULL;
+    const loaded_module *module = NULL;
     TRY(module_load(k->context, d, &request, &module));
     p->overlaps[variant] = k->context->settings.use_overlap && d->backend->can_overlap &&
-                           d->backend->can_overlap(d, module);
-    return d->backend->function(d, module, variant_entry(k->program, variant).name,
-                                plan_shared_limit(p, variant), function);
+                           d->backend->can_overlap(d, module->handle);
+    entry_name entry = variant_entry(k->program, variant);
+    if (variant == VARIANT_TILE) {
+        bool fits = p->geometry[variant].fits_tiles = module_defines(module, entry.name);
+        entry = fits ? entry : unfitted_entry(k->program, variant);
+    }
+    return d->backend->function(d, module->handle, entry.name, plan_shared_limit(p, variant),
+                                function);
 }
 
 static jit_status load_function(jit_kernel *k, placement *p, variant_id variant) {

@@ -1,22 +1,16 @@
 #include "jit/module.h"
 
-#include "base/hash.h"
 #include "jit/fetch.h"
 
-typedef struct {
-    digest contents;
-    const device *device;
-    text code; // the HIP runtime keeps a pointer to it
-    void *handle;
-} loaded_module;
+#include <string.h>
 
 // Takes the code, and empties the buffer, if the module is new.
-static jit_status load_once(jit_context *c, const device *d, text *code, loaded_module **module) {
+static jit_status load_once(jit_context *c, const device *d, text *code, const loaded_module **module) {
     digest contents = digest_of(text_slice(code));
     *module = map_get(&c->modules, slice_of(contents.hex), (uintptr_t)d);
     if (*module)
         return JIT_OK;
-    loaded_module *m = *module = arena_alloc(&c->loaded, sizeof *m);
+    loaded_module *m = arena_alloc(&c->loaded, sizeof *m);
     if (!m)
         return fail_memory();
     *m = (loaded_module){contents, d, *code, NULL};
@@ -26,19 +20,22 @@ static jit_status load_once(jit_context *c, const device *d, text *code, loaded_
         return fail_memory();
     }
     *code = (text){0};
+    *module = m;
     return JIT_OK;
 }
 
 jit_status module_load(jit_context *c, const device *d, const code_request *request,
-                       void **handle) {
+                       const loaded_module **module) {
     text code = {0};
-    loaded_module *module = NULL;
     jit_status status = fetch_code(c, request, &code);
     if (status == JIT_OK)
-        status = load_once(c, d, &code, &module);
+        status = load_once(c, d, &code, module);
     text_free(&code);
-    *handle = status ? NULL : module->handle;
     return status;
+}
+
+bool module_defines(const loaded_module *module, const char *name) {
+    return memmem(module->code.data, module->code.size, name, strlen(name) + 1) != NULL;
 }
 
 void modules_unload(jit_context *c) {

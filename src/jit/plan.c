@@ -89,9 +89,7 @@ static bool is_small(const placement *p, variant_id variant, const layout *l) {
         return false;
     if (p->device->target.backend == BACKEND_CPU)
         return l->count < p->geometry[variant].width;
-    // Long gathers take more registers, so fewer lanes run at once.
-    bool long_gathers = variant == VARIANT_STRIDED && p->geometry[variant].width > 4;
-    return l->count <= p->device->lanes / (long_gathers ? 2 : 1);
+    return l->count <= p->device->lanes / (p->geometry[variant].long_gathers ? 2 : 1);
 }
 
 // Returns the number of blocks.

@@ -57,13 +57,14 @@ static loaded_function *find_loaded(const jit_function *f, const device *d) {
 }
 
 static jit_status add_loaded(jit_function *f, const device *d, loaded_function **added) {
-    void *module = NULL, *handle = NULL;
+    const loaded_module *module = NULL;
+    void *handle = NULL;
     TRY(module_load(f->context, d, &(code_request){.text = f->bytes, .target = &d->target},
                     &module));
-    TRY(d->backend->function(d, module, user_source_entry(f->bytes), 0, &handle));
+    TRY(d->backend->function(d, module->handle, user_source_entry(f->bytes), 0, &handle));
     if (!(*added = arena_alloc(&f->context->loaded, sizeof **added)))
         return fail_memory();
-    **added = (loaded_function){.device = d, .module = module, .handle = handle, .next = f->loaded};
+    **added = (loaded_function){.device = d, .module = module->handle, .handle = handle, .next = f->loaded};
     f->loaded = *added;
     return JIT_OK;
 }

@@ -148,6 +148,7 @@ static jit_status write_kernel(module *m, const program *p, variant_id variant) 
         {"lanes", formatted(m, "%u", g.lanes)},
         {"passes", formatted(m, "%u", g.passes)},
         {"widthBits", formatted(m, "%d", __builtin_ctz(g.width))},
+        {"longGathers", g.long_gathers ? "1" : "0"},
         {"singleInputs", formatted(m, "%u", g.single_inputs)},
         {"entries", formatted(m, "%u", g.table_entries)},
         {"keyVector", p->input_count ? vector_type(m, p->inputs[0].dtype, g.width) : ""},

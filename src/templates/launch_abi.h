@@ -11,15 +11,21 @@ typedef struct {
     const void *table; // the table variant's results, or null if the launch must compute them
 } dense_shape;
 
-// How a phase of the tile variant deals elements to lanes. Its fast axis is the one along which its
-// operands are contiguous.
+// How a phase of the tile variant deals elements to lanes. Its lines run along the axis on which its
+// operands are contiguous. Of each pair, the first is for runs and the second for single elements.
 typedef struct {
-    unsigned fast_bits; // log2 of the tile's side on the fast axis
-    unsigned wide;      // whether that is counted in whole, aligned vectors, or else in elements
+    union {
+        unsigned fast_bits;  // log2 of a line's length
+        unsigned multiplier; // a lane's line is lane * multiplier >> SEAT_SHIFT
+    };
+    union {
+        unsigned wide;  // whether that length is in whole, aligned vectors, or else in elements
+        unsigned lines; // how many whole ones the block's lanes cover
+    };
 } tile_phase;
 
 // A tile that is taken singly has at most this many elements for each lane.
-enum { SINGLE_TURNS = 8 };
+enum { SINGLE_TURNS = 8, SEAT_SHIFT = 20 };
 
 enum { WALK_RANK = 8 };
 

@@ -15,7 +15,7 @@ typedef struct {
     size_t count;
 } template_binding;
 
-enum { MAX_BINDINGS = 20 };
+enum { MAX_BINDINGS = 24 };
 
 struct template_scope {
     template_binding bindings[MAX_BINDINGS]; // up to the first without a name

@@ -4,6 +4,7 @@
 #include "expr/lower.h"
 
 #include <stdio.h>
+#include <string.h>
 #include <strings.h>
 
 #define NAME(id, name) #name,
@@ -44,10 +45,9 @@ static unsigned table_entries(const program *p, const target *t) {
 }
 
 static unsigned single_inputs(const program *p) {
-    enum { MOST_STAGED = 1280 }; // elements, in the smallest tile with the most padding
     unsigned count = 0, bytes = 0;
     while (count < p->input_count &&
-           (bytes += MOST_STAGED * types[p->inputs[count].dtype].size) <= MAX_TILE_BYTES)
+           (bytes += SINGLE_ROOM * types[p->inputs[count].dtype].size) <= MAX_TILE_BYTES)
         count++;
     return count;
 }
@@ -59,7 +59,9 @@ geometry geometry_of(const program *p, const target *t, variant_id variant) {
                                4 * t->wave), // a wave for each of a unit's four SIMDs
                   .passes = 1,
                   .single_inputs = single_inputs(p),
-                  .table_entries = table_entries(p, t)};
+                  .table_entries = table_entries(p, t),
+                  .fits_tiles = true};
+    g.long_gathers = variant == VARIANT_STRIDED && g.width > 4;
     if (variant == VARIANT_TILE && !cpu)
         g.passes = 2;
     if (variant == VARIANT_TABLE && !cpu) {
@@ -94,9 +96,17 @@ entry_name kernel_prefix(const program *p) {
     return prefix;
 }
 
-entry_name variant_entry(const program *p, variant_id variant) {
+entry_name unfitted_entry(const program *p, variant_id variant) {
     entry_name entry;
     snprintf(entry.name, sizeof entry.name, "hipjit_%s_%.20s", variant_names[variant],
              kernel_prefix(p).name);
+    return entry;
+}
+
+entry_name variant_entry(const program *p, variant_id variant) {
+    entry_name entry = unfitted_entry(p, variant);
+    size_t size = strlen(entry.name);
+    if (variant == VARIANT_TILE)
+        snprintf(entry.name + size, sizeof entry.name - size, "_fitted");
     return entry;
 }

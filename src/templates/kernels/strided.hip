@@ -2,7 +2,7 @@
 // runs are laid so that on a GPU neighbouring lanes touch neighbouring elements. The first
 // `a_extent` of them on that axis are longer than the rest. On the CPU a run is itself neighbours,
 // and may be contiguous.
-GATHERING_KERNEL($lanes, $width) void $entry(PARAMETERS($k_walk)) {
+GATHERING_KERNEL($lanes, $longGathers) void $entry(PARAMETERS($k_walk)) {
     AWAIT_TURN();
     const $k_walk *walk = ARGUMENTS;
     const $k_operands *p = &walk->p;

@@ -1,72 +1,93 @@
-// The tile variant, an element at a time. It needs no alignment, and a short job ends sooner so.
-// The inputs are staged as a line along b for each a, but for any that there is no room for.
+// The tile variant, an element at a time. It needs no alignment, its sides may have any length, and
+// a short job ends sooner so. The inputs are staged as a line along b for each a, but for any that
+// there is no room for.
 
-// An odd length spreads a read across the lines over the banks.
-DEVICE u32 $k_line(const $k_walk *walk) {
-    return walk->tile.b_size + 1;
+// A block's lanes cover several of the tile's lines in each turn. Those left over start another.
+typedef struct {
+    i32 place, line; // a lane's, in the first turn
+    i32 lines;       // from one turn to the next
+} $k_seat;
+
+DEVICE $k_seat $k_seat_of(u32 lane, u32 side, tile_phase phase) {
+    u32 line = lane * phase.multiplier >> SEAT_SHIFT;
+    $k_seat seat = {(i32)(lane - line * side), (i32)line, (i32)phase.lines};
+    return seat;
 }
 
 // @each inputs
 // Neighbouring lanes read neighbours along b, or along a if the input does not lie across. Past
 // the operands' edge they read the last element again, so that no load needs a branch.
-DEVICE void $k_stage_singly_$name(const $k_walk *walk, const $k_place *tile, u32 lane,
-                                  $type *staged) {
-    const int across = $inputCount == 1 || walk->staged_at[$index] >= 0;
-    $k_span span = $k_span_of(walk, tile);
-    u32 fast_bits = across ? walk->tile.in.fast_bits : walk->tile.out.fast_bits;
-    i32 fast = lane & ((1u << fast_bits) - 1), fast_last = (across ? span.b : span.a) - 1;
-    i32 slow = lane >> fast_bits, slow_last = (across ? span.a : span.b) - 1;
-    i32 fast_step = across ? walk->b_step[$index] : walk->a_step[$index];
-    i32 slow_step = across ? walk->a_step[$index] : walk->b_step[$index];
-    i32 lines = $lanes >> fast_bits;
-    char *from =
-        (char *)walk->p.$name + (tile->$name + (fast < fast_last ? fast : fast_last) * fast_step);
-    // In a smaller tile, the later turns repeat the first ones.
-    i32 wrap = (across ? walk->tile.a_size : walk->tile.b_size) - 1, at[SINGLE_TURNS];
-    $type parts[SINGLE_TURNS];
+DEVICE void $k_fetch_$name(const $k_walk *walk, const $k_place *tile, $k_span span, $k_seat seat,
+                           int across, $type *parts) {
+    i32 place = least(seat.place, (across ? span.b : span.a) - 1);
+    char *from = (char *)walk->p.$name +
+                 (tile->$name + place * (across ? walk->b_step[$index] : walk->a_step[$index]));
+    i32 step = across ? walk->a_step[$index] : walk->b_step[$index];
+    i32 line = seat.line, last = (across ? span.a : span.b) - 1;
     UNROLLED
     for (int i = 0; i < SINGLE_TURNS; i++) {
-        at[i] = i ? (slow + i * lines) & wrap : slow;
-        parts[i] =
-            *($type *)(from + wide_product(at[i] < slow_last ? at[i] : slow_last, slow_step));
+        line = least(line, last);
+        parts[i] = *($type *)stepped(from, line, step);
+        line += seat.lines;
     }
-    staged += across ? fast : fast * $k_line(walk);
+}
+
+DEVICE void $k_put_$name(i32 pitch, $k_span span, $k_seat seat, int across, const $type *parts,
+                         $type *staged) {
+    i32 step = (across ? pitch : 1) * sizeof($type);
+    i32 start = seat.place * (across ? 1 : pitch) * sizeof($type);
+    i32 at = start + seat.line * step, last = start + ((across ? span.a : span.b) - 1) * step;
     UNROLLED
-    for (int i = 0; i < SINGLE_TURNS; i++)
-        staged[at[i] * (across ? $k_line(walk) : 1)] = parts[i];
+    for (int i = 0; i < SINGLE_TURNS; i++) {
+        at = least(at, last);
+        *($type *)((char *)staged + at) = parts[i];
+        at += seat.lines * step;
+    }
 }
 
 // @end
 DEVICE void $k_tile_singly(const $k_walk *walk, const $k_place *tile, char *shared) {
+    const tile_shape *shape = &walk->tile;
+    const $k_span span = $k_span_of(walk, tile);
     // @each inputs
     $type *staged_$name = ($type *)shared;
     if ($index < $singleInputs)
-        shared += (walk->tile.a_size * $k_line(walk) * sizeof($type) + 7) & ~7u;
+        shared += (shape->a_size * shape->pitch * sizeof($type) + 7) & ~7u;
     // @end
+    // Every input's loads are made before the lane waits for one.
     EACH_LANE (lane, $lanes) {
+        const $k_seat along_b = $k_seat_of(lane, shape->b_size, shape->in);
+        const $k_seat along_a = $k_seat_of(lane, shape->a_size, shape->out);
+        // @each inputs
+        const int across_$name = $inputCount == 1 || walk->staged_at[$index] >= 0;
+        const $k_seat seat_$name = across_$name ? along_b : along_a;
+        $type parts_$name[SINGLE_TURNS];
+        if ($index < $singleInputs)
+            $k_fetch_$name(walk, tile, span, seat_$name, across_$name, parts_$name);
+        // @end
         // @each inputs
         if ($index < $singleInputs)
-            $k_stage_singly_$name(walk, tile, lane, staged_$name);
+            $k_put_$name(shape->pitch, span, seat_$name, across_$name, parts_$name, staged_$name);
         // @end
     }
     barrier();
     EACH_LANE (lane, $lanes) {
-        $k_span span = $k_span_of(walk, tile);
-        u32 fast_bits = walk->tile.out.fast_bits;
-        i32 a = lane & ((1u << fast_bits) - 1);
+        const $k_seat seat = $k_seat_of(lane, shape->a_size, shape->out);
+        if (seat.line >= seat.lines || seat.place >= span.a)
+            continue;
+        // @each operands
+        char *$name = (char *)walk->p.$name + $k_offset(walk, $index, tile->$name, seat.place, 0);
+        // @end
         ROLLED
-        for (i32 b = lane >> fast_bits; a < span.a && b < span.b; b += $lanes >> fast_bits) {
+        for (i32 b = seat.line; b < span.b; b += seat.lines) {
             $k_element e;
             // @each inputs
-            e.$name = $index < $singleInputs
-                          ? staged_$name[a * $k_line(walk) + b]
-                          : *($type *)((char *)walk->p.$name +
-                                       $k_offset(walk, $index, tile->$name, a, b));
+            e.$name = $index < $singleInputs ? staged_$name[seat.place * shape->pitch + b]
+                                             : *($type *)stepped($name, b, walk->b_step[$index]);
             // @end
             $k_maths(&e, walk->p.scalars);
             // @each outputs
-            *($type *)((char *)walk->p.$name + $k_offset(walk, $index, tile->$name, a, b)) =
-                e.$name;
+            *($type *)stepped($name, b, walk->b_step[$index]) = e.$name;
             // @end
         }
     }

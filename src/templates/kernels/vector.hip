@@ -17,28 +17,31 @@ DEVICE $vector read_$vector(const $type *from, int step) {
     return v;
 }
 
+// Aligned only as an element is. A copy of one compiles sooner than a loop over its elements.
+typedef struct {
+    $type at[$width];
+} loose_$vector;
+
 DEVICE $vector load_$vector(const void *from) {
-    if (!CAN_ACCESS($vector, from))
-        return read_$vector((const $type *)from, 1);
     $vector v;
-    COPY_VECTOR($vector, &v, (const $type *)from);
+    if (CAN_ACCESS($vector, from))
+        COPY_VECTOR($vector, &v, (const $type *)from);
+    else
+        *(loose_$vector *)&v = *(const loose_$vector *)from;
     return v;
 }
 
 DEVICE void store_$vector($type *to, $vector v) {
-    if (CAN_ACCESS($vector, to)) {
+    if (CAN_ACCESS($vector, to))
         COPY_VECTOR($vector, to, &v);
-        return;
-    }
-    UNROLLED
-    for (int i = 0; i < $width; i++)
-        to[i] = GET(v, i);
+    else
+        *(loose_$vector *)to = *(const loose_$vector *)&v;
 }
 
 // A run is `count` elements, `step` bytes apart. The rest of its vector is read from, and written
 // to, the last one's place, so that no access needs a branch.
 DEVICE $type *in_run_$vector(void *run, i32 step, i32 count, i32 i) {
-    return ($type *)((char *)run + (i ? wide_product(i < count - 1 ? i : count - 1, step) : 0));
+    return ($type *)(i ? stepped((char *)run, least(i, count - 1), step) : (char *)run);
 }
 
 DEVICE $vector gather_$vector(void *from, i32 step, i32 count) {

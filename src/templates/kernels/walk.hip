@@ -38,11 +38,9 @@ DEVICE u32 $k_take_axis(const $k_walk *walk, u32 d, $k_place *at) {
 DEVICE $k_place $k_locate(const $k_walk *walk, u32 item, u32 swapped) {
     $k_place at = {0};
     at.rest = item;
-    if (swapped)
-        at.second = $k_take_axis(walk, 1, &at);
-    at.first = $k_take_axis(walk, 0, &at);
-    if (!swapped)
-        at.second = $k_take_axis(walk, 1, &at);
+    u32 fastest = $k_take_axis(walk, swapped, &at), next = $k_take_axis(walk, swapped ^ 1, &at);
+    at.first = swapped ? next : fastest;
+    at.second = swapped ? fastest : next;
     ROLLED
     for (u32 d = 2; d < walk->shape.rank; d++)
         $k_take_axis(walk, d, &at);

@@ -5,7 +5,7 @@
 #define UNROLLED
 #define ROLLED
 #define KERNEL(lanes) __attribute__((visibility("default")))
-#define GATHERING_KERNEL(lanes, width) KERNEL(lanes)
+#define GATHERING_KERNEL(lanes, long_gathers) KERNEL(lanes)
 #define PARAMETERS(type) const type *arguments, u32 block_index, char *block_memory
 #define ARGUMENTS arguments
 #define BLOCK_INDEX block_index
@@ -29,6 +29,6 @@
 
 DEVICE void barrier(void) {}
 
-DEVICE i64 wide_product(i32 a, i32 b) {
-    return (i64)a * b;
+DEVICE char *stepped(char *from, i32 count, i32 step) {
+    return from + (i64)count * step;
 }

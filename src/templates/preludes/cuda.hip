@@ -5,7 +5,7 @@
 #define KERNEL(lanes) extern "C" __global__ __launch_bounds__(lanes)
 // Left to aim for full occupancy, the compiler saves registers by waiting for some of a gather's
 // loads before it makes the rest. Short gathers do better so.
-#define GATHERING_KERNEL(lanes, width) extern "C" __global__ __launch_bounds__(lanes, width > 4)
+#define GATHERING_KERNEL(lanes, long_gathers) extern "C" __global__ __launch_bounds__(lanes, long_gathers)
 #if __CUDA_ARCH__ >= 700
 #define PARAMETERS(type) const __grid_constant__ type arguments
 #else
@@ -66,9 +66,12 @@ DEVICE void barrier(void) {
     __syncthreads();
 }
 
-// Written as C, this takes four instructions when the compiler can tell that a is not negative.
-DEVICE i64 wide_product(i32 a, i32 b) {
-    i64 product;
-    asm("mul.wide.s32 %0, %1, %2;" : "=l"(product) : "r"(a), "r"(b));
-    return product;
+// An address in global memory, in one instruction. Written as C it takes up to six: the compiler
+// widens a count that it can tell is not negative, and splits `from` back into base and offset.
+DEVICE char *stepped(char *from, i32 count, i32 step) {
+    i64 offset;
+    asm("mul.wide.s32 %0, %1, %2;" : "=l"(offset) : "r"(count), "r"(step));
+    asm("" : "+l"(from));
+    __builtin_assume(__isGlobal(from));
+    return from + offset;
 }

@@ -3,7 +3,7 @@
 #define UNROLLED _Pragma("unroll")
 #define ROLLED _Pragma("nounroll")
 #define KERNEL(lanes) extern "C" __attribute__((global, amdgpu_flat_work_group_size(1, lanes)))
-#define GATHERING_KERNEL(lanes, width) KERNEL(lanes)
+#define GATHERING_KERNEL(lanes, long_gathers) KERNEL(lanes)
 #define PARAMETERS(type) const type arguments
 #define ARGUMENTS (&arguments)
 #define BLOCK_INDEX __builtin_amdgcn_workgroup_id_x()
@@ -29,6 +29,6 @@ DEVICE void barrier(void) {
     __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
 }
 
-DEVICE i64 wide_product(i32 a, i32 b) {
-    return (i64)a * b;
+DEVICE char *stepped(char *from, i32 count, i32 step) {
+    return from + (i64)count * step;
 }

@@ -1,3 +1,7 @@
+DEVICE i32 least(i32 a, i32 b) {
+    return a < b ? a : b;
+}
+
 DEVICE u32 reversed_u32(u32 x) {
 #if defined(__CUDA_ARCH__)
     return __brev(x);
