@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { ROUNDS = 201, CALLS = 200, ROWS = 4, WIDTH = 1024 };
+enum { ROUNDS = 201, CALLS = 200, ROWS = 4, WIDTH = 1024, RAGGED_ROWS = 65, RAGGED_WIDTH = 67 };
 
 typedef struct {
     jit_kernel *kernel;
@@ -77,9 +77,10 @@ static void compare(const char *name, subject *s) {
 
 int main(void) {
     uint16_t *in = jit_alloc(2 * ROWS * WIDTH * sizeof *in),
-             *out = jit_alloc(ROWS * WIDTH * sizeof *out);
+             *out = jit_alloc(2 * ROWS * WIDTH * sizeof *out);
     REQUIRE(in && out);
-    const int64_t shape[] = {ROWS, WIDTH}, gapped[] = {2 * WIDTH, 1};
+    const int64_t shape[] = {ROWS, WIDTH}, gapped[] = {2 * WIDTH, 1},
+                  ragged[] = {RAGGED_ROWS, RAGGED_WIDTH};
     jit_tensor x = {in, F16, 2, shape, NULL}, y = {out, F16, 2, shape, NULL};
     jit_tensor halves[] = {{in, F16, 2, shape, gapped}, {in + WIDTH, F16, 2, shape, gapped}};
     jit_kernel *silu = jit_unary("x/(1+expf(-x))", F16);
@@ -93,5 +94,12 @@ int main(void) {
     compare("`jit_launch`, SwiGLU on two halves",
             &(subject){jit_define("f(a: f16, b: f16) -> f16 { silu(a)*b }"),
                        {.inputs = halves, .input_count = 2, .outputs = &y, .output_count = 1}});
+    jit_tensor across = {in, F16, 2, ragged, (const int64_t[]){1, RAGGED_ROWS}};
+    compare("`jit_launch`, transposed",
+            &(subject){silu,
+                       {.inputs = &across,
+                        .input_count = 1,
+                        .outputs = &(jit_tensor){out, F16, 2, ragged, NULL},
+                        .output_count = 1}});
     return 0;
 }

@@ -5,7 +5,8 @@
 #include <string.h>
 
 // Takes the code, and empties the buffer, if the module is new.
-static jit_status load_once(jit_context *c, const device *d, text *code, const loaded_module **module) {
+static jit_status load_once(jit_context *c, const device *d, text *code,
+                            const loaded_module **module) {
     digest contents = digest_of(text_slice(code));
     *module = map_get(&c->modules, slice_of(contents.hex), (uintptr_t)d);
     if (*module)

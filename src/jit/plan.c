@@ -80,7 +80,7 @@ variant_id plan_variant(const placement *p, const layout *l) {
         return l->count >= p->table_from ? VARIANT_TABLE : VARIANT_DENSE;
     if (plan_allows(p, l, VARIANT_ROWS))
         return rows_pay(p, l) ? VARIANT_ROWS : VARIANT_STRIDED;
-    return tile_pays(l, p->device) ? VARIANT_TILE : VARIANT_STRIDED;
+    return tile_pays(l, &p->geometry[VARIANT_TILE], p->device) ? VARIANT_TILE : VARIANT_STRIDED;
 }
 
 // Whether the job ends sooner with one element to a lane: see kernels/walk.hip.

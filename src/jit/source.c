@@ -64,7 +64,8 @@ static jit_status add_loaded(jit_function *f, const device *d, loaded_function *
     TRY(d->backend->function(d, module->handle, user_source_entry(f->bytes), 0, &handle));
     if (!(*added = arena_alloc(&f->context->loaded, sizeof **added)))
         return fail_memory();
-    **added = (loaded_function){.device = d, .module = module->handle, .handle = handle, .next = f->loaded};
+    **added = (loaded_function){
+        .device = d, .module = module->handle, .handle = handle, .next = f->loaded};
     f->loaded = *added;
     return JIT_OK;
 }

@@ -1,13 +1,9 @@
+// The numbers here come from timings on an H100.
 #include "jit/tile.h"
 
 #include "jit/tile_singly.h"
 
 #include <stdlib.h>
-
-// The numbers here come from timings on an H100.
-enum { SINGLE_SIDE = 32,
-    SINGLE_JOB = 2, // up to this many elements for each lane that runs at once, vectors gain nothing
-};
 
 static bool is_across(const layout *l, unsigned input, unsigned axis) {
     return l->stride[axis][input] == 1 && llabs(l->stride[0][input]) > 1;
@@ -21,23 +17,32 @@ unsigned tile_axis(const layout *l) {
     return 0;
 }
 
-// Without a tile, lanes that write short lines along a still read close together, and none is idle.
-// On a GPU that wins if the lines would leave much of a tile empty, or the job is small. An input
-// that is contiguous along a favours it, as a tile gains that one nothing.
-bool tile_pays(const layout *l, const device *d) {
-    enum { SHORTEST_A = 8, SHORTEST_B = 5 };
+// A side pays from `shortest` on in a large job. It must be longer by `more` in a job of one
+// element for each lane that runs at once, by half of that in a job of two, and so on.
+static bool side_pays(const layout *l, const device *d, int64_t side, int shortest, int more) {
+    enum { ALWAYS_PAYS = 64 };
+    return side >= ALWAYS_PAYS || (side - shortest + 1) * l->count > more * d->lanes;
+}
+
+// Without a tile, lanes that take short lines still touch memory close together, and none is idle
+// or waits at a barrier. An input that is contiguous along a favours that, as a tile gains it
+// nothing.
+bool tile_pays(const layout *l, const geometry *g, const device *d) {
     unsigned across = tile_axis(l);
-    int64_t a = l->extent[0];
-    if (!across || a < SHORTEST_A || l->extent[across] < SHORTEST_B)
+    if (!across)
         return false;
-    if (a >= 2 * (int64_t)SINGLE_SIDE || d->target.backend == BACKEND_CPU)
-        return true;
-    bool mixed = false;
+    int64_t a = l->extent[0], b = l->extent[across];
+    if (d->target.backend == BACKEND_CPU)
+        return a >= 8 && b >= 5;
+    bool mixed = false, ragged = a % g->width || b % g->width;
     for (unsigned i = 0; i < l->first_output; i++)
         mixed |= l->stride[0][i] == 1;
-    int64_t side = (int64_t)2 << (63 - __builtin_clzll((uint64_t)a - 1));
-    int64_t eighths_needed = mixed && a < SINGLE_SIDE ? 7 : 6;
-    return 8 * a >= eighths_needed * side && l->count > (mixed ? 2 * d->lanes : d->lanes / 2);
+    // A block takes one tile, however little of the face of a and b there is to fill it.
+    int64_t face = a * b, smallest_face = !ragged || g->width <= 4 ? 1024 : mixed ? 4096 : 2048;
+    // The strided variant reads a face once for each b, which is slow once it is past the cache.
+    int shortest_b = g->width <= 4 && face > 16 * d->lanes ? 3 : 5;
+    return face >= smallest_face && side_pays(l, d, a, mixed && ragged ? 12 : 7, mixed ? 45 : 25) &&
+           side_pays(l, d, b, shortest_b, mixed ? 16 : 8);
 }
 
 // Sides that are powers of two, as near to `b` as the operands allow, and no longer than the block
@@ -103,6 +108,7 @@ static unsigned plan_unfitted_singles(walk *w, const geometry *g, unsigned acros
 }
 
 unsigned tile_plan(walk *w, const geometry *g, const device *d) {
+    enum { SMALL_JOB = 2 }; // elements for each lane that runs at once: vectors gain it nothing
     const layout *l = w->l;
     tile_shape *t = &w->tile;
     unsigned across = tile_axis(l);
@@ -118,7 +124,7 @@ unsigned tile_plan(walk *w, const geometry *g, const device *d) {
     for (unsigned i = 0; i < l->first_output; i++)
         whole_in &= !is_across(l, i, across) || axes_are_aligned(w, i, across);
 
-    w->shape.singly = l->count <= SINGLE_JOB * d->lanes || !(cpu || (whole_in && whole_out));
+    w->shape.singly = l->count <= SMALL_JOB * d->lanes || !(cpu || (whole_in && whole_out));
     unsigned shared = !w->shape.singly ? plan_runs(w, g, d, across, whole_in)
                       : g->fits_tiles  ? plan_singles(w, g, d, across)
                                        : plan_unfitted_singles(w, g, across);

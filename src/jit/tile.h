@@ -10,7 +10,7 @@
 unsigned tile_axis(const layout *l);
 
 // Whether a tile is quicker than the strided variant.
-bool tile_pays(const layout *l, const device *d);
+bool tile_pays(const layout *l, const geometry *g, const device *d);
 
 // Returns the bytes of shared memory.
 unsigned tile_plan(walk *w, const geometry *g, const device *d);

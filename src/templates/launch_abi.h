@@ -11,8 +11,9 @@ typedef struct {
     const void *table; // the table variant's results, or null if the launch must compute them
 } dense_shape;
 
-// How a phase of the tile variant deals elements to lanes. Its lines run along the axis on which its
-// operands are contiguous. Of each pair, the first is for runs and the second for single elements.
+// How a phase of the tile variant deals elements to lanes. Its lines run along the axis on which
+// its operands are contiguous. Of each pair, the first is for runs and the second for single
+// elements.
 typedef struct {
     union {
         unsigned fast_bits;  // log2 of a line's length

@@ -1,5 +1,5 @@
-// Random layouts, through every variant that can compute them. Each must leave the same bits as the
-// dense variant does on gathered copies, and touch no other byte.
+// Random layouts, through every variant that can compute them, and tiles of every side. Each must
+// leave the same bits as the dense variant does on gathered copies, and touch no other byte.
 #include "conformance/units.h"
 #include "conformance/views.h"
 #include "jit/load.h"
@@ -21,6 +21,9 @@ typedef struct {
     view views[OPERANDS]; // the inputs, then the outputs
     buffer buffers[OPERANDS];
     uint64_t seed;
+    variant_id variant; // VARIANT_COUNT leaves the choice to jit_launch
+    unsigned units;     // to plan for
+    bool as_gpu;        // whether to plan a tile as for a GPU
 } trial;
 
 static const jit_scalar scalar = {.value.real = 3};
@@ -87,6 +90,17 @@ static void choose_operands(trial *t) {
     }
 }
 
+// The even inputs lie across the outputs, and the others along them.
+static void choose_transposed(trial *t, int64_t a, int64_t b) {
+    for (size_t i = 0; i < t->count; i++) {
+        bool across = i < t->s->input_count && i % 2 == 0;
+        jit_dtype dtype = operand_parameter(t->kernel->program, i)->dtype;
+        buffer *in = &t->buffers[t->buffer_count++];
+        *in = buffer_create((size_t)(a * b) * jit_dtype_size(dtype), &t->seed);
+        t->views[i] = (view){in, GUARD_BYTES, dtype, 2, {b, a}, {across ? 1 : a, across ? b : 1}};
+    }
+}
+
 // Leaves on the host what the launch must leave on the device.
 static void predict(trial *t) {
     const view *shape = &t->views[t->s->input_count];
@@ -108,8 +122,9 @@ static void predict(trial *t) {
     }
 }
 
-// VARIANT_COUNT leaves the choice to jit_launch. False if the variant cannot take this layout.
-static bool launch(const trial *t, variant_id variant) {
+// False if the variant cannot take this layout.
+static bool launch(const trial *t) {
+    variant_id variant = t->variant;
     jit_tensor tensors[OPERANDS];
     for (size_t i = 0; i < t->count; i++)
         tensors[i] = view_tensor(&t->views[i]);
@@ -131,31 +146,37 @@ static bool launch(const trial *t, variant_id variant) {
         return false;
     assert_ok(scalars_pack(p->program, &scalar, call.scalar_count, words));
     assert_ok(load_variant(t->kernel, p, variant, NULL));
+    backend_kind own =
+        pretend_backend(t->kernel, t->as_gpu ? BACKEND_HIP : p->device->target.backend);
     assert_ok(plan_launch(p, variant, &l, words, NULL));
+    pretend_backend(t->kernel, own);
     return true;
 }
 
-static bool run_trial(jit_kernel *kernel, uint64_t seed, variant_id variant, unsigned units) {
-    trial t = {.kernel = kernel, .s = jit_signature_of(kernel), .seed = seed};
-    t.count = t.s->input_count + t.s->output_count;
-    choose_operands(&t);
-    unsigned own_units = pretend_units(kernel, units);
-    bool launched = launch(&t, variant);
-    pretend_units(kernel, own_units);
+static trial trial_of(jit_kernel *kernel, uint64_t seed, variant_id variant, unsigned units) {
+    const jit_signature *s = jit_signature_of(kernel);
+    return (trial){
+        kernel,        s, s->input_count + s->output_count, .seed = seed, .variant = variant,
+        .units = units};
+}
+
+static bool run_trial(trial *t, const char *layout_name) {
+    unsigned own_units = pretend_units(t->kernel, t->units);
+    bool launched = launch(t);
+    pretend_units(t->kernel, own_units);
     if (launched)
-        predict(&t);
-    const char *what = formatted("seed %ju, %u units, %s", (uintmax_t)seed, units,
-                                 variant < VARIANT_COUNT ? variant_names[variant] : "jit_launch");
-    for (size_t i = 0; launched && i < t.count; i++)
-        buffer_check(t.views[i].in, t.views[i].dtype, what);
-    while (t.buffer_count)
-        buffer_free(&t.buffers[--t.buffer_count]);
+        predict(t);
+    const char *what =
+        formatted("%s, %u units, %s", layout_name, t->units,
+                  t->variant < VARIANT_COUNT ? variant_names[t->variant] : "jit_launch");
+    for (size_t i = 0; launched && i < t->count; i++)
+        buffer_check(t->views[i].in, t->views[i].dtype, what);
+    while (t->buffer_count)
+        buffer_free(&t->buffers[--t->buffer_count]);
     return launched;
 }
 
-static void check_kernel(const char *definition) {
-    jit_kernel *kernel = jit_define(definition);
-    assert_made(kernel);
+static void check_random_layouts(jit_kernel *kernel) {
     const placement *p = kernel->placements;
     // A slow device takes fewer rounds, which may miss a variant.
     size_t rounds = size_cap(ROUNDS * 1000) / 1000 + 10;
@@ -165,14 +186,43 @@ static void check_kernel(const char *definition) {
         size_t plans = variant == VARIANT_TABLE ? 2 : 3; // a table needs a unit
         int launched = 0;
         for (uint64_t seed = 0; seed < rounds; seed++)
-            for (size_t i = 0; i < plans; i++)
-                launched += run_trial(kernel, seed, variant, units[i]);
+            for (size_t i = 0; i < plans; i++) {
+                trial t = trial_of(kernel, seed, variant, units[i]);
+                t.as_gpu = variant == VARIANT_TILE && units[i] == 1;
+                choose_operands(&t);
+                launched += run_trial(&t, formatted("seed %ju", (uintmax_t)seed));
+            }
         bool possible = variant == VARIANT_TABLE
                             ? p->geometry[variant].table_entries != 0
                             : variant != VARIANT_TILE || p->program->input_count;
         cr_assert(launched || !possible || rounds < ROUNDS, "no layout reached variant %d",
                   variant);
     }
+}
+
+// A tile's sides follow from the shorter axis, and from how large the job is for the device.
+static void check_tile_sides(jit_kernel *kernel) {
+    enum { LONG_AXIS = 259, LONGEST_SIDE = 70, FULL_SIZE = LONG_AXIS * LONGEST_SIDE };
+    unsigned step = size_cap(FULL_SIZE) < FULL_SIZE ? 7 : 1;
+    for (unsigned side = 2; side <= LONGEST_SIDE; side += step) {
+        unsigned filled = howmany(side * LONG_AXIS, GPU_LANES_PER_UNIT);
+        const unsigned units[] = {0, filled / 5, filled, 100};
+        for (size_t i = 0; i < 2 * COUNT_OF(units); i++) {
+            unsigned a = i % 2 ? side : LONG_AXIS, b = i % 2 ? LONG_AXIS : side;
+            trial t = trial_of(kernel, side, VARIANT_TILE, units[i / 2]);
+            t.as_gpu = true;
+            choose_transposed(&t, a, b);
+            cr_assert(run_trial(&t, formatted("%u by %u", a, b)));
+        }
+    }
+}
+
+static void check_kernel(const char *definition) {
+    jit_kernel *kernel = jit_define(definition);
+    assert_made(kernel);
+    check_random_layouts(kernel);
+    if (kernel->program->input_count)
+        check_tile_sides(kernel);
 }
 
 Test(layouts, f16_activation) {

@@ -14,3 +14,12 @@ static inline unsigned pretend_units(const jit_kernel *kernel, unsigned units) {
     ((device *)p->device)->lanes = (int64_t)units * GPU_LANES_PER_UNIT;
     return before;
 }
+
+// The CPU takes any tile as runs, where a GPU takes ragged ones singly. Its code can do both, so
+// with this a GPU's plans for a tile run anywhere. Returns the back end that it had.
+static inline backend_kind pretend_backend(const jit_kernel *kernel, backend_kind backend) {
+    const placement *p = kernel->placements;
+    backend_kind before = p->device->target.backend;
+    ((device *)p->device)->target.backend = backend;
+    return before;
+}

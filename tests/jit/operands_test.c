@@ -1,4 +1,5 @@
 // What jit_launch accepts and refuses.
+#include "conformance/units.h"
 #include "jit/layout.h"
 #include "jit/load.h"
 #include "support/kernels.h"
@@ -131,4 +132,18 @@ Test(operands, each_layout_gets_its_variant) {
     cr_assert_str_eq(variant_for(SHAPE(8, 512, 512), STRIDES(512 * 512, 1, 512)), "tile");
     cr_assert_str_eq(variant_for(SHAPE(512, 3), STRIDES(6, 1)), "strided");
     cr_assert_str_eq(variant_for(SHAPE(512), STRIDES(-1)), "strided");
+}
+
+Test(operands, a_gpu_takes_narrow_transposes_as_tiles_only_in_large_jobs) {
+    jit_kernel *k = jit_unary("x + 1", F16);
+    assert_made(k);
+    pretend_units(k, 132);
+    pretend_backend(k, BACKEND_HIP);
+    cr_assert_str_eq(variant_for(SHAPE(10, 15001), STRIDES(1, 10)), "strided");
+    cr_assert_str_eq(variant_for(SHAPE(10, 600001), STRIDES(1, 10)), "tile");
+    cr_assert_str_eq(variant_for(SHAPE(5001, 20), STRIDES(1, 5001)), "strided");
+    cr_assert_str_eq(variant_for(SHAPE(500001, 20), STRIDES(1, 500001)), "tile");
+    cr_assert_str_eq(variant_for(SHAPE(3, 5000001), STRIDES(1, 3)), "strided");
+    cr_assert_str_eq(variant_for(SHAPE(20000, 20, 20), STRIDES(400, 1, 20)), "strided");
+    cr_assert_str_eq(variant_for(SHAPE(137, 778), STRIDES(1, 137)), "tile");
 }

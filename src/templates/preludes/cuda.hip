@@ -5,7 +5,8 @@
 #define KERNEL(lanes) extern "C" __global__ __launch_bounds__(lanes)
 // Left to aim for full occupancy, the compiler saves registers by waiting for some of a gather's
 // loads before it makes the rest. Short gathers do better so.
-#define GATHERING_KERNEL(lanes, long_gathers) extern "C" __global__ __launch_bounds__(lanes, long_gathers)
+#define GATHERING_KERNEL(lanes, long_gathers)                                                      \
+    extern "C" __global__ __launch_bounds__(lanes, long_gathers)
 #if __CUDA_ARCH__ >= 700
 #define PARAMETERS(type) const __grid_constant__ type arguments
 #else
