@@ -65,6 +65,11 @@ typedef struct backend {
 extern const backend hip_backend, cuda_backend, cpu_backend;
 extern const backend *const backends[BACKEND_COUNT];
 
+// Whether a job of this many elements outgrows a GPU's last-level cache, going by an H100's.
+static inline bool is_past_cache(const device *d, int64_t elements) {
+    return elements > 40 * d->lanes;
+}
+
 static inline void device_leave(const device_visit *visit) {
     if (visit->previous)
         visit->device->backend->leave(visit);

@@ -37,12 +37,14 @@ bool tile_pays(const layout *l, const geometry *g, const device *d) {
     bool mixed = false, ragged = a % g->width || b % g->width;
     for (unsigned i = 0; i < l->first_output; i++)
         mixed |= l->stride[0][i] == 1;
+    // Small elements cost the most when they are taken singly.
+    bool costly = ragged && g->width > 4;
     // A block takes one tile, however little of the face of a and b there is to fill it.
-    int64_t face = a * b, smallest_face = !ragged || g->width <= 4 ? 1024 : mixed ? 4096 : 2048;
-    // The strided variant reads a face once for each b, which is slow once it is past the cache.
-    int shortest_b = g->width <= 4 && face > 16 * d->lanes ? 3 : 5;
-    return face >= smallest_face && side_pays(l, d, a, mixed && ragged ? 12 : 7, mixed ? 45 : 25) &&
-           side_pays(l, d, b, shortest_b, mixed ? 16 : 8);
+    int64_t smallest_face = !costly ? 1024 : mixed ? 4096 : 2048;
+    int shortest_a = mixed && ragged ? 12 : 7;
+    int shortest_b = mixed && costly ? 13 : g->width > 4 ? 8 : 5;
+    return a * b >= smallest_face && side_pays(l, d, a, shortest_a, mixed ? 45 : 25) &&
+           side_pays(l, d, b, shortest_b, mixed ? 24 : 12);
 }
 
 // Sides that are powers of two, as near to `b` as the operands allow, and no longer than the block
@@ -80,10 +82,12 @@ static unsigned place_runs(walk *w, unsigned across, bool wide_in, bool wide_out
     return shared;
 }
 
-// A job whose tiles can then all run at once ends sooner with each done in one pass.
+// A job whose tiles can then all run at once ends sooner with each done in one pass. A side of one
+// vector leaves nothing for a second.
 static unsigned plan_runs(walk *w, const geometry *g, const device *d, unsigned across,
                           bool whole_in) {
-    bool one_pass = w->l->count <= d->lanes * g->width;
+    bool one_pass =
+        w->l->count <= d->lanes * g->width || MIN(w->shape.a_extent, w->tile.b_extent) <= g->width;
     unsigned elements = g->lanes * g->width * (one_pass ? 1 : g->passes);
     shape_in_powers(w, g, elements, 1U << (__builtin_ctz(elements) + one_pass) / 2);
     return place_runs(w, across, whole_in, true);

@@ -38,20 +38,20 @@ static unsigned pitch_for(const walk *w) {
 }
 
 // The side along a short axis is chosen first, or else that along b. In a job past the cache, each
-// end of an output line that is not aligned costs a partial write, so there the lines along a are
-// long.
-static void shape_for(walk *w, unsigned turns, unsigned lanes, int64_t at_once) {
-    enum { CACHED_JOB = 40 }; // elements for each lane that runs at once
+// end of an output line that is within a sector costs a partial write, so there the lines along a
+// are long, and are whole sectors if the axis is.
+static void shape_for(walk *w, unsigned turns, unsigned lanes, bool cached) {
     tile_shape *t = &w->tile;
     unsigned a = w->shape.a_extent, b = t->b_extent, most = 8 * turns;
     if (a < MIN(b, lanes)) {
         t->a_size = side_along(a, most, lanes);
         t->b_size = side_along(b, side_beside(t->a_size, turns, lanes), lanes);
     } else {
-        if (w->l->count > at_once * CACHED_JOB)
-            most = MIN(most, w->width > 4 ? 32 : 16);
-        t->b_size = side_along(b, most, lanes);
+        t->b_size = side_along(b, cached ? most : MIN(most, w->width > 4 ? 32 : 16), lanes);
         t->a_size = side_along(a, side_beside(t->b_size, turns, lanes), lanes);
+        unsigned sector = 2 * w->width;
+        if (!cached && a % sector == 0 && t->a_size > sector)
+            t->a_size -= t->a_size % sector;
     }
     t->pitch = pitch_for(w);
 }
@@ -62,10 +62,11 @@ static tile_phase seating(unsigned side, unsigned lanes) {
 
 void singly_fit(walk *w, const geometry *g, const device *d) {
     unsigned turns = turns_for(w, d->lanes);
-    shape_for(w, turns, g->lanes, d->lanes);
+    bool cached = !is_past_cache(d, w->l->count);
+    shape_for(w, turns, g->lanes, cached);
     // A tile of one turn is within SINGLE_ROOM.
     while (singly_bytes(w, g, w->tile.pitch) > MAX_TILE_BYTES)
-        shape_for(w, turns /= 2, g->lanes, d->lanes);
+        shape_for(w, turns /= 2, g->lanes, cached);
     w->tile.in = seating(w->tile.b_size, g->lanes);
     w->tile.out = seating(w->tile.a_size, g->lanes);
 }

@@ -31,12 +31,24 @@ static unsigned run_axis(const walk *w, bool cpu) {
     return longest;
 }
 
+// Runs along a short axis on which an input is contiguous read each of its cache lines once. That
+// is worth leaving them partly empty, and more so past the cache.
+static bool runs_pay_across(const walk *w, unsigned across, bool past_cache) {
+    enum { SHORT = 64 };
+    int64_t extent = w->l->extent[across], eighths_needed = past_cache ? 3 : 5;
+    return w->l->extent[0] >= SHORT && extent < SHORT && 8 * extent >= eighths_needed * w->width;
+}
+
 // On the CPU a run is neighbouring elements. On a GPU its elements are as far apart as there are
 // runs.
-static void plan_strided(walk *w, bool cpu) {
+static void plan_strided(walk *w, const device *d) {
     enum { SECTOR_RUNS = 64 }; // rounding to this starts each of a run's elements on a cache line
     const layout *l = w->l;
-    unsigned axis = run_axis(w, cpu), extent = (unsigned)l->extent[axis];
+    bool cpu = d->target.backend == BACKEND_CPU;
+    unsigned across = cpu ? 0 : tile_axis(l);
+    bool past_cache = across && is_past_cache(d, l->extent[0] * l->extent[across]);
+    bool runs_across = across && runs_pay_across(w, across, past_cache);
+    unsigned axis = runs_across ? across : run_axis(w, cpu), extent = (unsigned)l->extent[axis];
     unsigned runs = howmany(extent, w->width);
     if (!cpu && runs > 16 * SECTOR_RUNS)
         runs = roundup(runs, SECTOR_RUNS);
@@ -44,11 +56,16 @@ static void plan_strided(walk *w, bool cpu) {
     w->shape.short_count = (unsigned char)(cpu ? extent % w->width : extent / runs);
     w->shape.extra_count = (unsigned char)(cpu ? w->width - w->shape.short_count : 1);
     axes_set_steps(w, w->a_step, axis, cpu ? 1 : runs);
-    for (unsigned d = 0; d < l->rank; d++)
-        if (d == axis)
-            w->shape.run_axis = (unsigned char)axes_add(w, d, runs, cpu ? w->width : 1);
+    // Runs that share an input's lines must be made while those are in the cache, so their axis
+    // goes first.
+    unsigned first = runs_across && past_cache ? across : 0;
+    for (unsigned i = 0; i < l->rank; i++) {
+        unsigned next = i == 0 ? first : i - (i <= first);
+        if (next == axis)
+            w->shape.run_axis = (unsigned char)axes_add(w, next, runs, cpu ? w->width : 1);
         else
-            axes_add(w, d, l->extent[d], 1);
+            axes_add(w, next, l->extent[next], 1);
+    }
 }
 
 void walk_plan(variant_id variant, const geometry *g, const device *d, const layout *l, bool singly,
@@ -71,7 +88,7 @@ void walk_plan(variant_id variant, const geometry *g, const device *d, const lay
     else if (variant == VARIANT_ROWS)
         plan_rows(&w);
     else
-        plan_strided(&w, d->target.backend == BACKEND_CPU);
+        plan_strided(&w, d);
     if (w.shape.rank < 2)
         axes_add(&w, 0, 1, 0);
     launch->grid[0] = variant == VARIANT_TILE ? w.shape.items : howmany(w.shape.items, g->lanes);

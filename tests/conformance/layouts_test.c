@@ -1,5 +1,6 @@
-// Random layouts, through every variant that can compute them, and tiles of every side. Each must
-// leave the same bits as the dense variant does on gathered copies, and touch no other byte.
+// Random layouts, through every variant that can compute them, and transposes of every short side.
+// Each must leave the same bits as the dense variant does on gathered copies, and touch no other
+// byte.
 #include "conformance/units.h"
 #include "conformance/views.h"
 #include "jit/load.h"
@@ -23,7 +24,7 @@ typedef struct {
     uint64_t seed;
     variant_id variant; // VARIANT_COUNT leaves the choice to jit_launch
     unsigned units;     // to plan for
-    bool as_gpu;        // whether to plan a tile as for a GPU
+    bool as_gpu;        // whether to plan as for a GPU, whatever the device
 } trial;
 
 static const jit_scalar scalar = {.value.real = 3};
@@ -188,7 +189,7 @@ static void check_random_layouts(jit_kernel *kernel) {
         for (uint64_t seed = 0; seed < rounds; seed++)
             for (size_t i = 0; i < plans; i++) {
                 trial t = trial_of(kernel, seed, variant, units[i]);
-                t.as_gpu = variant == VARIANT_TILE && units[i] == 1;
+                t.as_gpu = seed % 2;
                 choose_operands(&t);
                 launched += run_trial(&t, formatted("seed %ju", (uintmax_t)seed));
             }
@@ -200,8 +201,9 @@ static void check_random_layouts(jit_kernel *kernel) {
     }
 }
 
-// A tile's sides follow from the shorter axis, and from how large the job is for the device.
-static void check_tile_sides(jit_kernel *kernel) {
+// A tile's sides, and the strided variant's runs, follow from the shorter axis, and from how large
+// the job is for the device.
+static void check_narrow_transposes(jit_kernel *kernel, variant_id variant) {
     enum { LONG_AXIS = 259, LONGEST_SIDE = 70, FULL_SIZE = LONG_AXIS * LONGEST_SIDE };
     unsigned step = size_cap(FULL_SIZE) < FULL_SIZE ? 7 : 1;
     for (unsigned side = 2; side <= LONGEST_SIDE; side += step) {
@@ -209,7 +211,7 @@ static void check_tile_sides(jit_kernel *kernel) {
         const unsigned units[] = {0, filled / 5, filled, 100};
         for (size_t i = 0; i < 2 * COUNT_OF(units); i++) {
             unsigned a = i % 2 ? side : LONG_AXIS, b = i % 2 ? LONG_AXIS : side;
-            trial t = trial_of(kernel, side, VARIANT_TILE, units[i / 2]);
+            trial t = trial_of(kernel, side, variant, units[i / 2]);
             t.as_gpu = true;
             choose_transposed(&t, a, b);
             cr_assert(run_trial(&t, formatted("%u by %u", a, b)));
@@ -221,8 +223,10 @@ static void check_kernel(const char *definition) {
     jit_kernel *kernel = jit_define(definition);
     assert_made(kernel);
     check_random_layouts(kernel);
-    if (kernel->program->input_count)
-        check_tile_sides(kernel);
+    if (!kernel->program->input_count)
+        return;
+    check_narrow_transposes(kernel, VARIANT_TILE);
+    check_narrow_transposes(kernel, VARIANT_STRIDED);
 }
 
 Test(layouts, f16_activation) {

@@ -15,8 +15,8 @@ static inline unsigned pretend_units(const jit_kernel *kernel, unsigned units) {
     return before;
 }
 
-// The CPU takes any tile as runs, where a GPU takes ragged ones singly. Its code can do both, so
-// with this a GPU's plans for a tile run anywhere. Returns the back end that it had.
+// The CPU is given other tiles and runs than a GPU is, but its code can do either. Plans later
+// launches as for this back end, and returns the one that the device had.
 static inline backend_kind pretend_backend(const jit_kernel *kernel, backend_kind backend) {
     const placement *p = kernel->placements;
     backend_kind before = p->device->target.backend;
