@@ -147,8 +147,8 @@ static bool launch(const trial *t) {
         return false;
     assert_ok(scalars_pack(p->program, &scalar, call.scalar_count, words));
     assert_ok(load_variant(t->kernel, p, variant, NULL));
-    backend_kind own =
-        pretend_backend(t->kernel, t->as_gpu ? BACKEND_HIP : p->device->target.backend);
+    backend_kind own = p->device->target.backend;
+    pretend_backend(t->kernel, t->as_gpu && own == BACKEND_CPU ? BACKEND_HIP : own);
     assert_ok(plan_launch(p, variant, &l, words, NULL));
     pretend_backend(t->kernel, own);
     return true;

@@ -15,11 +15,9 @@ static inline unsigned pretend_units(const jit_kernel *kernel, unsigned units) {
     return before;
 }
 
-// The CPU is given other tiles and runs than a GPU is, but its code can do either. Plans later
-// launches as for this back end, and returns the one that the device had.
-static inline backend_kind pretend_backend(const jit_kernel *kernel, backend_kind backend) {
+// The CPU is given other tiles and runs than a GPU is, but its code can do either. Plans its later
+// launches as for this back end. A GPU must keep its own, by which it finds its runtime.
+static inline void pretend_backend(const jit_kernel *kernel, backend_kind backend) {
     const placement *p = kernel->placements;
-    backend_kind before = p->device->target.backend;
     ((device *)p->device)->target.backend = backend;
-    return before;
 }
