@@ -195,7 +195,13 @@ def sweep(seed: int) -> list[Case]:
             Case(f"SwiGLU, width {width}", SWIGLU, halves(large // width, width)),
             Case(f"bias + GELU, width {width}", BIAS_GELU, row_bias(large // width, width)),
         ]
+    for side in (4, 9, 12, 36):
+        cases += [
+            Case(f"one transposed, {side} rows", SWIGLU, one_transposed(side, 2**24 // side | 1)),
+            Case(f"one transposed, width {side}", SWIGLU, one_transposed(2**24 // side | 1, side)),
+        ]
     return cases + [
+        Case("one transposed 107x12160", SWIGLU, one_transposed(107, 12160)),
         Case("interleaved gates 4096x11008", SWIGLU, interleaved(4096, 11008)),
         Case("column broadcast 8192x8192", BIAS_GELU, column_bias(8192, 8192)),
         Case("transposed 8191x8193", SILU, transposed(8191, 8193)),

@@ -82,12 +82,11 @@ static unsigned place_runs(walk *w, unsigned across, bool wide_in, bool wide_out
     return shared;
 }
 
-// A job whose tiles can then all run at once ends sooner with each done in one pass. A side of one
-// vector leaves nothing for a second.
+// A job whose tiles can then all run at once ends sooner with each done in one pass. Output lines
+// of one vector leave nothing for a second.
 static unsigned plan_runs(walk *w, const geometry *g, const device *d, unsigned across,
                           bool whole_in) {
-    bool one_pass =
-        w->l->count <= d->lanes * g->width || MIN(w->shape.a_extent, w->tile.b_extent) <= g->width;
+    bool one_pass = w->l->count <= d->lanes * g->width || w->shape.a_extent <= g->width;
     unsigned elements = g->lanes * g->width * (one_pass ? 1 : g->passes);
     shape_in_powers(w, g, elements, 1U << (__builtin_ctz(elements) + one_pass) / 2);
     return place_runs(w, across, whole_in, true);
