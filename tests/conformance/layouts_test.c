@@ -156,9 +156,12 @@ static bool launch(const trial *t) {
 
 static trial trial_of(jit_kernel *kernel, uint64_t seed, variant_id variant, unsigned units) {
     const jit_signature *s = jit_signature_of(kernel);
-    return (trial){
-        kernel,        s, s->input_count + s->output_count, .seed = seed, .variant = variant,
-        .units = units};
+    return (trial){.kernel = kernel,
+                   .s = s,
+                   .count = s->input_count + s->output_count,
+                   .seed = seed,
+                   .variant = variant,
+                   .units = units};
 }
 
 static bool run_trial(trial *t, const char *layout_name) {

@@ -84,6 +84,18 @@ Test(amd, long_maths_and_tables_stay_in_registers) {
     }
 }
 
+Test(amd, the_most_operands_need_no_scratch) {
+    require_recent_hiprtc();
+    const char *inputs = "x: f16", *sum = "x";
+    for (int i = 2; i < JIT_MAX_TENSORS; i++) {
+        inputs = formatted("%s, x%d: f16", inputs, i);
+        sum = formatted("%s + x%d", sum, i);
+    }
+    const char *kernel = formatted("f(%s) -> f16 { %s }", inputs, sum);
+    check_variants(kernel, NULL, "gfx942");
+    check_variants(kernel, NULL, "gfx1100");
+}
+
 Test(amd, f32_maths_is_packed_in_pairs) {
     require_recent_hiprtc();
     assert_contains(disassemble("gelu(x)", "f32", "gfx942", "dense").instructions, "v_pk_fma_f32");

@@ -67,7 +67,7 @@ DEVICE void barrier(void) {
     __syncthreads();
 }
 
-// An address in global memory, in one instruction. Written as C it takes up to six: the compiler
+// An address in global memory, in one instruction. Written as C it takes several: the compiler
 // widens a count that it can tell is not negative, and splits `from` back into base and offset.
 DEVICE char *stepped(char *from, i32 count, i32 step) {
     i64 offset;

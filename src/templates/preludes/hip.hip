@@ -5,7 +5,11 @@
 #define KERNEL(lanes) extern "C" __attribute__((global, amdgpu_flat_work_group_size(1, lanes)))
 #define GATHERING_KERNEL(lanes, long_gathers) KERNEL(lanes)
 #define PARAMETERS(type) const type arguments
-#define ARGUMENTS (&arguments)
+// The parameter is a private copy. LLVM does away with it, and loads all of it at the start, unless
+// it has hundreds of uses: then it stays, in scratch. So a long one is read in place.
+#define ARGUMENTS                                                                                  \
+    (sizeof arguments < 512 ? &arguments                                                           \
+                            : (decltype(&arguments))__builtin_amdgcn_kernarg_segment_ptr())
 #define BLOCK_INDEX __builtin_amdgcn_workgroup_id_x()
 #define EACH_LANE(lane, lanes)                                                                     \
     for (u32 lane = __builtin_amdgcn_workitem_id_x(), once = 1; once; once = 0)
