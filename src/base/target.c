@@ -42,7 +42,6 @@ static bool describe_nvidia(target *t) {
     long version = strtol(number, NULL, 10);
     t->backend = BACKEND_CUDA;
     t->wave = 32;
-    t->overlaps = version >= 90;
     t->shared_bytes = (version == 80 || (version >= 90 && version < 120) ? 160 : 48) * 1024;
     return (digits == 2 || digits == 3) && !number[digits];
 }

@@ -13,7 +13,6 @@ typedef struct {
     char name[48];         // the full ID, such as "gfx942:sramecc+:xnack-", "sm_90" or "x86-64-v3"
     unsigned wave;         // lanes that run in step
     unsigned shared_bytes; // the most shared memory that one block may use
-    bool overlaps;         // whether a kernel can start while the one before it drains
 } target;
 
 // Checks the form alone: only a compiler can say which targets it knows. "cpu" means this host's.

@@ -130,14 +130,11 @@ static jit_status find_function(const device *d, void *module, const char *name,
         "allow a kernel its shared memory");
 }
 
-// Code that was stored by a release without the wait must start in its turn.
-static bool can_overlap(const device *d, void *module) {
+// Code for a GPU before sm_90, or from a release without the wait, must start in its turn.
+static bool can_overlap(slice code) {
     int version = 0;
-    gpu_memory mark = NULL;
-    return d->target.overlaps && cuDriverGetVersion(&version) == 0 &&
-           version >= CUDA_FIRST_TO_CAPTURE_OVERLAP &&
-           BESIDE_CAPTURES(&cuda_runtime,
-                           cuModuleGetGlobal_v2(&mark, NULL, module, "hipjit_awaits_turn")) == 0;
+    return code_defines(code, "hipjit_awaits_turn") && cuDriverGetVersion(&version) == 0 &&
+           version >= CUDA_FIRST_TO_CAPTURE_OVERLAP;
 }
 
 static jit_status launch(const device *d, const device_launch *l) {

@@ -3,6 +3,8 @@
 
 #include "base/target.h"
 
+#include <string.h>
+
 enum { GPU_LANES_PER_UNIT = 2048 };
 
 // A place where modules load: a HIP device, a CUDA context, or the CPU. The record lasts as long as
@@ -57,13 +59,19 @@ typedef struct backend {
     // `shared_bytes` is the most that any launch of the function will ask for.
     jit_status (*function)(const device *d, void *module, const char *name, unsigned shared_bytes,
                            void **function);
-    // Whether the module's kernels wait for their turn by themselves. NULL where none can.
-    bool (*can_overlap)(const device *d, void *module);
+    // Whether the code's kernels wait for their turn by themselves. NULL where none can.
+    bool (*can_overlap)(slice code);
     jit_status (*launch)(const device *d, const device_launch *launch);
 } backend;
 
 extern const backend hip_backend, cuda_backend, cpu_backend;
 extern const backend *const backends[BACKEND_COUNT];
+
+// Whether its symbol table has this name. Asking the HIP runtime for a function that is not there
+// would leave an error for the program's own hipGetLastError.
+static inline bool code_defines(slice code, const char *name) {
+    return memmem(code.data, code.size, name, strlen(name) + 1) != NULL;
+}
 
 // Whether a job of this many elements outgrows a GPU's last-level cache, going by an H100's.
 static inline bool is_past_cache(const device *d, int64_t elements) {

@@ -164,6 +164,19 @@ jit_status gpu_add_device(gpu_runtime *runtime, device found, const device **add
     return status;
 }
 
+// Makes a call that has nothing to do with any graph that is being captured, on this thread or
+// another. Unless the runtime is told so, it refuses the call and spoils those captures.
+#define BESIDE_CAPTURES(runtime, call)                                                             \
+    ({                                                                                             \
+        gpu_capture_mode mode = GPU_CAPTURE_RELAXED;                                               \
+        gpu_result outcome = (runtime)->swap_capture_mode(&mode);                                  \
+        if (!outcome) {                                                                            \
+            outcome = (call);                                                                      \
+            (runtime)->swap_capture_mode(&mode);                                                   \
+        }                                                                                          \
+        outcome;                                                                                   \
+    })
+
 jit_status gpu_alloc(const device *d, size_t bytes, void **memory) {
     const gpu_runtime *runtime = runtime_of(d);
     return gpu_check(runtime, BESIDE_CAPTURES(runtime, runtime->alloc(memory, bytes)),

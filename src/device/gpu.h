@@ -56,19 +56,6 @@ static inline jit_status gpu_check(const gpu_runtime *runtime, gpu_result result
     return result ? gpu_report(runtime, result, doing) : JIT_OK;
 }
 
-// Makes a call that has nothing to do with any graph that is being captured, on this thread or
-// another. Unless the runtime is told so, it refuses the call and spoils those captures.
-#define BESIDE_CAPTURES(runtime, call)                                                             \
-    ({                                                                                             \
-        gpu_capture_mode mode = GPU_CAPTURE_RELAXED;                                               \
-        gpu_result outcome = (runtime)->swap_capture_mode(&mode);                                  \
-        if (!outcome) {                                                                            \
-            outcome = (call);                                                                      \
-            (runtime)->swap_capture_mode(&mode);                                                   \
-        }                                                                                          \
-        outcome;                                                                                   \
-    })
-
 jit_status gpu_alloc(const device *d, size_t bytes, void **memory);
 jit_status gpu_release(const device *d, void *memory);
 jit_status gpu_copy(const device *d, void *to, const void *from, size_t bytes);

@@ -42,7 +42,6 @@
     X(gpu_result, cuFuncGetAttribute, (int *, gpu_function_attribute, gpu_function))               \
     X(gpu_result, cuFuncSetAttribute, (gpu_function, gpu_function_attribute, int))                 \
     X(gpu_result, cuDriverGetVersion, (int *))                                                     \
-    X(gpu_result, cuModuleGetGlobal_v2, (gpu_memory *, size_t *, gpu_module, const char *))        \
     X(gpu_result, cuLaunchKernelEx, (const gpu_launch_config *, gpu_function, void **, void **))   \
     X(gpu_result, cuMemcpy, (gpu_memory, gpu_memory, size_t))
 

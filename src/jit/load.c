@@ -86,11 +86,12 @@ static jit_status find_function(jit_kernel *k, placement *p, variant_id variant,
     code_request request = kernel_request(k, variant, &d->target);
     const loaded_module *module = NULL;
     TRY(module_load(k->context, d, &request, &module));
+    slice code = text_slice(&module->code);
     p->overlaps[variant] = k->context->settings.use_overlap && d->backend->can_overlap &&
-                           d->backend->can_overlap(d, module->handle);
+                           d->backend->can_overlap(code);
     entry_name entry = variant_entry(k->program, variant);
     if (variant == VARIANT_TILE) {
-        bool fits = p->geometry[variant].fits_tiles = module_defines(module, entry.name);
+        bool fits = p->geometry[variant].fits_tiles = code_defines(code, entry.name);
         entry = fits ? entry : unfitted_entry(k->program, variant);
     }
     return d->backend->function(d, module->handle, entry.name, plan_shared_limit(p, variant),

@@ -2,8 +2,6 @@
 
 #include "jit/fetch.h"
 
-#include <string.h>
-
 // Takes the code, and empties the buffer, if the module is new.
 static jit_status load_once(jit_context *c, const device *d, text *code,
                             const loaded_module **module) {
@@ -33,10 +31,6 @@ jit_status module_load(jit_context *c, const device *d, const code_request *requ
         status = load_once(c, d, &code, module);
     text_free(&code);
     return status;
-}
-
-bool module_defines(const loaded_module *module, const char *name) {
-    return memmem(module->code.data, module->code.size, name, strlen(name) + 1) != NULL;
 }
 
 void modules_unload(jit_context *c) {

@@ -14,8 +14,5 @@ typedef struct {
 // Fetches the request's module, and loads it unless this context has already.
 jit_status module_load(jit_context *c, const device *d, const code_request *request,
                        const loaded_module **module);
-// Whether its symbol table has this name. Asking the HIP runtime for a function that is not there
-// would leave an error for the program's own hipGetLastError.
-bool module_defines(const loaded_module *module, const char *name);
 // This one visits each device itself.
 void modules_unload(jit_context *c);

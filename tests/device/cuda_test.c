@@ -74,16 +74,14 @@ Test(cuda, the_limit_on_shared_memory_is_raised_when_needed_and_never_lowered) {
 }
 
 Test(cuda, only_code_that_waits_its_turn_overlaps_and_only_if_graphs_can_hold_that) {
-    cuda->major = 9;
     const device *d = visited(-1);
-    void *module = NULL;
-    assert_ok(cuda_backend.load(d, slice_of("code"), &module));
+    static const char names[] = "code\0hipjit_awaits_turn";
+    slice waits = {names, sizeof names};
     cuda->driver_version = 12030;
-    cr_assert(!cuda_backend.can_overlap(d, module));
-    cuda->global = "hipjit_awaits_turn";
-    cr_assert(cuda_backend.can_overlap(d, module));
+    cr_assert(!cuda_backend.can_overlap(slice_of("code")));
+    cr_assert(cuda_backend.can_overlap(waits));
     cuda->driver_version = 12020;
-    cr_assert(!cuda_backend.can_overlap(d, module));
+    cr_assert(!cuda_backend.can_overlap(waits));
 
     assert_ok(cuda_backend.launch(d, &(device_launch){.overlaps = false}));
     cr_assert_eq(cuda->overlapped, 0);

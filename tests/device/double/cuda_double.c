@@ -5,19 +5,12 @@
 
 #include <stdint.h>
 #include <stdio.h>
-#include <string.h>
 
 #pragma GCC visibility push(default)
 
-enum {
-    INVALID_VALUE = 1,
-    INVALID_CONTEXT = 201,
-    NOT_FOUND = 500,
-    CONTEXT_IS_DESTROYED = 709,
-    NOT_SUPPORTED = 801
-};
+enum { INVALID_VALUE = 1, INVALID_CONTEXT = 201, CONTEXT_IS_DESTROYED = 709, NOT_SUPPORTED = 801 };
 
-cuda_double state = {.primary = {{.device = 0}, {.device = 1}}, .major = 8};
+cuda_double state = {.primary = {{.device = 0}, {.device = 1}}};
 
 // The HIP double covers the code that makes these calls.
 #define ANSWER(name, result)                                                                       \
@@ -45,7 +38,7 @@ int cuDeviceGetName(char *name, int size, int device) {
 }
 
 int cuDeviceGetAttribute(int *value, int attribute, int device) {
-    *value = attribute == CUDA_ATTRIBUTE_MINOR ? 6 * device : state.major;
+    *value = attribute == CUDA_ATTRIBUTE_MINOR ? 6 * device : 8;
     return 0;
 }
 
@@ -111,11 +104,6 @@ int cuFuncSetAttribute(uintptr_t function, int attribute, int value) {
 int cuDriverGetVersion(int *version) {
     *version = state.driver_version;
     return 0;
-}
-
-int cuModuleGetGlobal_v2(void **address, const size_t *size, uintptr_t module, const char *name) {
-    *address = NULL;
-    return !size && module && state.global && strcmp(name, state.global) == 0 ? 0 : NOT_FOUND;
 }
 
 int cuLaunchKernelEx(const cuda_launch_config *config) {

@@ -14,7 +14,6 @@ typedef struct {
     unsigned long long last_id;
     int shared_limit; // of every function
     int modules;      // loaded and not unloaded
-    int major, driver_version;
-    const char *global; // the one variable that every module has
-    int overlapped;     // launches
+    int driver_version;
+    int overlapped; // launches
 } cuda_double;
