@@ -88,7 +88,7 @@ void library_candidates(const library_search *search, text *candidates) {
         bool bare = !strchr(path, '/');
         found = !bare && access(path, F_OK) == 0;
         if (bare || found)
-            text_format(candidates, "%s\n", path);
+            text_format(candidates, "%s%s", path, found ? "" : "\n");
     }
     text_free(&places);
 }

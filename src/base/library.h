@@ -21,7 +21,8 @@ bool program_find(slice places, char *path);
 // Appends where to try, a line each, best first: the files under each root, then bare sonames for
 // the system's loader.
 void library_places(const library_search *search, text *places);
-// The same without the files that do not exist, and with nothing after the first that does.
+// The same without the files that do not exist, and with nothing after the first that does, not
+// even a line's end: when one is found, the text is its path.
 void library_candidates(const library_search *search, text *candidates);
 
 // The library, if this process has it already.

@@ -35,8 +35,6 @@ void fetch_compiler(const settings *s, backend_kind backend, text *compiler) {
     text located = {0};
     char resolved[PATH_MAX];
     toolchain_locate(s, backend, &located);
-    if (located.size && located.data[located.size - 1] == '\n') // a search gives whole lines
-        text_truncate(&located, located.size - 1);
     bool is_file = strchr(text_string(&located), '/') && realpath(located.data, resolved);
     text_add(compiler, is_file ? resolved : text_string(&located));
     text_free(&located);
