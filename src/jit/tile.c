@@ -121,8 +121,7 @@ unsigned tile_plan(walk *w, const geometry *g, const device *d) {
     axes_set_steps(w, w->b_step, across, 1);
 
     bool cpu = d->target.backend == BACKEND_CPU; // which moves any part of a vector anywhere
-    bool whole_out =
-        cpu || (w->shape.a_extent % w->width == 0 && axes_are_aligned(w, l->first_output, 0));
+    bool whole_out = w->shape.a_extent % w->width == 0 && axes_are_aligned(w, l->first_output, 0);
     bool whole_in = t->b_extent % w->width == 0;
     for (unsigned i = 0; i < l->first_output; i++)
         whole_in &= !is_across(l, i, across) || axes_are_aligned(w, i, across);

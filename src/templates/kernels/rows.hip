@@ -12,7 +12,7 @@ KERNEL($lanes) void $entry(PARAMETERS($k_walk)) {
         i32 skew = ((u32)(u64)p->y0 + row.y0) / sizeof *p->y0 % $width;
         i32 first = row.first * $width - skew, end = first + $width;
         first = first > 0 ? first : 0;
-        i32 count = (end < (i32)walk->shape.a_extent ? end : (i32)walk->shape.a_extent) - first;
+        i32 count = least(end, (i32)walk->shape.a_extent) - first;
         if (item >= walk->shape.items || count <= 0)
             continue;
 
