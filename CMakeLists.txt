@@ -64,7 +64,7 @@ add_custom_command(
   VERBATIM)
 
 # The library's own parts, with every symbol reachable: for the programs and the tests.
-hipjit_sources(sources base expr templates compiler cache device client jit)
+hipjit_sources(sources base expr templates compiler cache device client plan supply deploy jit)
 add_library(hipjit_objects OBJECT ${sources} "${generated}/embedded.h")
 target_include_directories(hipjit_objects PUBLIC include src "${generated}" PRIVATE ${XXHASH_INCLUDE_DIR})
 set(needed SQLite::SQLite3 m)

@@ -1,9 +1,9 @@
 // Compiling for gfx942, beside the same op written the usual way for hipRTC; and what a hit costs.
 #include "base/files.h"
 #include "base/lock.h"
-#include "jit/fetch.h"
 #include "jit/kernel.h"
 #include "stock_hiprtc.h"
+#include "supply/fetch.h"
 
 #include <fcntl.h>
 #include <limits.h>

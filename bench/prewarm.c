@@ -5,7 +5,7 @@
 //
 // With a STEP, the stock side compiles one variant in every STEP, and its time is scaled up.
 #include "base/files.h"
-#include "jit/manifest.h"
+#include "deploy/manifest.h"
 #include "stock_hiprtc.h"
 #include "templates/emit.h"
 

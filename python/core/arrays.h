@@ -4,7 +4,7 @@
 #include "module.h"
 
 #include "base/target.h"
-#include "jit/layout.h"
+#include "plan/layout.h"
 
 // The fields of hipjit._arrays.Kind, which says how one library's arrays are handled.
 typedef enum {

@@ -1,7 +1,7 @@
 // kernel(*inputs, out=None, **scalars)
 #include "kernel.h"
 
-#include "jit/layout.h"
+#include "plan/layout.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 #include "cli/array.h"
 
 #include "cli/elements.h"
-#include "jit/scalars.h"
+#include "plan/scalars.h"
 
 #include <errno.h>
 #include <inttypes.h>

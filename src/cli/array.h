@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "jit/layout.h"
+#include "plan/layout.h"
 
 // A zeroed one is empty.
 typedef struct {

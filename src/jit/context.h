@@ -2,7 +2,7 @@
 
 #include "client/client.h"
 #include "device/detect.h"
-#include "jit/supply.h"
+#include "supply/supply.h"
 
 #include <stdatomic.h>
 

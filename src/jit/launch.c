@@ -2,7 +2,7 @@
 #include "base/lock.h"
 #include "jit/load.h"
 #include "jit/remote.h"
-#include "jit/scalars.h"
+#include "plan/scalars.h"
 
 static jit_status launch_on(jit_kernel *k, const device *d, const layout *l,
                             const uint64_t *scalars, void *stream) {

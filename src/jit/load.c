@@ -1,8 +1,8 @@
 #include "jit/load.h"
 
 #include "base/lock.h"
-#include "jit/module.h"
 #include "jit/remote.h"
+#include "supply/module.h"
 
 #include <stdlib.h>
 

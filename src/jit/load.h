@@ -2,7 +2,7 @@
 #pragma once
 
 #include "jit/kernel.h"
-#include "jit/plan.h"
+#include "plan/plan.h"
 
 // Loads the dense variant on the current device, if it is not there yet.
 jit_status load_dense(jit_kernel *k);

@@ -2,7 +2,7 @@
 
 #include "base/lock.h"
 #include "client/region.h"
-#include "jit/packing.h"
+#include "plan/compact.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "jit/kernel.h"
-#include "jit/layout.h"
+#include "plan/layout.h"
 
 // Whether a device setting, which may be NULL, means the daemon.
 bool remote_is_named(const char *device);

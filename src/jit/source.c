@@ -1,8 +1,8 @@
 // jit_source and jit_source_launch.
 #include "base/lock.h"
-#include "jit/module.h"
-#include "jit/source_job.h"
-#include "jit/user_source.h"
+#include "supply/module.h"
+#include "supply/source_job.h"
+#include "supply/user_source.h"
 
 // Functions are interned beside kernels, whose tags are types.
 static const uint64_t function_tag = UINT64_MAX;

@@ -1,8 +1,8 @@
 #include "server/fetcher.h"
 
 #include "base/clock.h"
-#include "jit/fetch.h"
 #include "server/memo.h"
+#include "supply/fetch.h"
 
 #include <stdio.h>
 #include <stdlib.h>

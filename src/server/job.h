@@ -1,8 +1,8 @@
 // One fetch that memory could not serve, and the slow work on it, which is done off the loop.
 #pragma once
 
-#include "jit/supply.h"
 #include "server/connection.h"
+#include "supply/supply.h"
 
 typedef struct fetch_job {
     // The loop's own

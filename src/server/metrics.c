@@ -1,6 +1,6 @@
 #include "server/metrics.h"
 
-#include "jit/fetch.h"
+#include "supply/fetch.h"
 
 #include <inttypes.h>
 #include <jansson.h>

@@ -1,6 +1,6 @@
 #include "server/prewarm.h"
 
-#include "jit/manifest.h"
+#include "deploy/manifest.h"
 
 static jit_status queue_for_target(fetcher *f, const manifest *m, slice name) {
     target t;

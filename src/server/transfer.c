@@ -1,6 +1,6 @@
 #include "server/transfer.h"
 
-#include "jit/packing.h"
+#include "plan/compact.h"
 
 #include <stdlib.h>
 

@@ -2,7 +2,7 @@
 #include "base/files.h"
 #include "cache/pack.h"
 #include "cache/store.h"
-#include "jit/manifest.h"
+#include "deploy/manifest.h"
 
 #include <stdio.h>
 #include <string.h>

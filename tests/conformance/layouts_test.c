@@ -4,7 +4,7 @@
 #include "conformance/units.h"
 #include "conformance/views.h"
 #include "jit/load.h"
-#include "jit/scalars.h"
+#include "plan/scalars.h"
 #include "support/kernels.h"
 #include "support/sandbox.h"
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "jit/kernel.h"
-#include "jit/plan.h"
+#include "plan/plan.h"
 
 // Plans later launches as if the kernel's device were a GPU with this many compute units: with
 // none, no job is small. Returns the number it had.

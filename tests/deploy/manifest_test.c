@@ -1,5 +1,5 @@
-#include "jit/manifest.h"
-#include "jit/user_source.h"
+#include "deploy/manifest.h"
+#include "supply/user_source.h"
 #include "support/kernels.h"
 #include "support/sandbox.h"
 

@@ -1,7 +1,7 @@
 // HIPJIT_RECORD.
+#include "deploy/manifest.h"
 #include "jit/kernel.h"
-#include "jit/manifest.h"
-#include "jit/user_source.h"
+#include "supply/user_source.h"
 #include "support/process.h"
 #include "support/sandbox.h"
 

@@ -2,7 +2,7 @@
 // the emitter. Its canonical text must parse to itself.
 #include "fuzz.h"
 
-#include "jit/sealed.h"
+#include "supply/sealed.h"
 #include "templates/emit.h"
 
 #include <string.h>

@@ -2,9 +2,9 @@
 // HIPJIT_RECORD would, reads back the same.
 #include "fuzz.h"
 
-#include "jit/manifest.h"
-#include "jit/manifest_line.h"
-#include "jit/user_source.h"
+#include "deploy/manifest.h"
+#include "deploy/manifest_line.h"
+#include "supply/user_source.h"
 
 #include <string.h>
 

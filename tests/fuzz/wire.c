@@ -3,8 +3,8 @@
 #include "fuzz.h"
 
 #include "client/wire.h"
-#include "jit/source_job.h"
-#include "jit/user_source.h"
+#include "supply/source_job.h"
+#include "supply/user_source.h"
 
 #include <string.h>
 

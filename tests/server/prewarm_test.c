@@ -2,8 +2,8 @@
 #include "harness.h"
 
 #include "base/lock.h"
-#include "jit/fetch.h"
-#include "jit/user_source.h"
+#include "supply/fetch.h"
+#include "supply/user_source.h"
 
 #include <stdlib.h>
 

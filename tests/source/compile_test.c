@@ -1,6 +1,6 @@
 // Users' source as far as its code, which needs no GPU.
 #include "jit/context.h"
-#include "jit/user_source.h"
+#include "supply/user_source.h"
 #include "support/sandbox.h"
 
 #include <stdio.h>

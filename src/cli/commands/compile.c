@@ -2,8 +2,8 @@
 #include "base/files.h"
 #include "base/lock.h"
 #include "cli/kernel_option.h"
-#include "jit/fetch.h"
 #include "jit/kernel.h"
+#include "supply/fetch.h"
 #include "templates/emit.h"
 
 #include <stdio.h>

@@ -1,7 +1,7 @@
 #include "cli/command.h"
 #include "compiler/toolchain.h"
 #include "device/gpu.h"
-#include "jit/fetch.h"
+#include "supply/fetch.h"
 #include "templates/emit.h"
 
 #include <jansson.h>

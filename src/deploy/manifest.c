@@ -1,0 +1,148 @@
+#include "deploy/manifest.h"
+
+#include "base/files.h"
+#include "base/lines.h"
+#include "deploy/manifest_line.h"
+#include "supply/user_source.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static jit_status make_room(manifest *m) {
+    if (m->count == MAX_MANIFEST_KERNELS)
+        return fail(JIT_ERROR_ARGUMENT, "a manifest may list at most %d kernels",
+                    MAX_MANIFEST_KERNELS);
+    if (m->count < m->capacity)
+        return JIT_OK;
+    manifest_kernel *larger = reallocarray(m->kernels, m->capacity * 2 + 16, sizeof *larger);
+    if (!larger)
+        return fail_memory();
+    m->kernels = larger;
+    m->capacity = m->capacity * 2 + 16;
+    return JIT_OK;
+}
+
+// Takes the program, and copies the text.
+static jit_status add(manifest *m, manifest_kernel k) {
+    bool is_source = !k.program;
+    if (map_get(&m->seen, manifest_meaning(&k), is_source)) {
+        program_free(k.program);
+        return JIT_OK;
+    }
+    jit_status status = make_room(m);
+    k.text.data = arena_copy(&m->memory, k.text);
+    slice meaning = manifest_meaning(&k);
+    if (status == JIT_OK && !(k.text.data && map_put(&m->seen, &m->memory, meaning, is_source, m)))
+        status = fail_memory();
+    if (status == JIT_OK)
+        m->kernels[m->count++] = k;
+    else
+        program_free(k.program);
+    return status;
+}
+
+static jit_status add_kernel(manifest *m, const line_reader *r, jit_dtype dtype) {
+    text_origin origin = line_position(r);
+    program *p = program_parse(r->rest, dtype, &origin);
+    return p ? add(m, (manifest_kernel){r->rest, dtype, p, origin.line}) : jit_last_status();
+}
+
+static jit_status add_source(manifest *m, line_reader *r) {
+    text bytes = {0};
+    jit_status status = line_take_source(r, &bytes);
+    if (status == JIT_OK)
+        status = add(m, (manifest_kernel){.text = text_slice(&bytes), .line = r->number});
+    text_free(&bytes);
+    return status;
+}
+
+static jit_status add_line(manifest *m, line_reader *r) {
+    if (line_is_over(r))
+        return JIT_OK;
+    if (line_accept_source(r))
+        return add_source(m, r);
+    bool listed[TYPE_COUNT] = {false};
+    TRY(line_take_types(r, listed));
+    for (jit_dtype dtype = JIT_NO_DTYPE; (int)dtype < TYPE_COUNT; dtype++)
+        if (listed[dtype])
+            TRY(add_kernel(m, r, dtype));
+    return JIT_OK;
+}
+
+static jit_status add_lines(manifest *m, line_reader r, slice rest, text *problems) {
+    size_t bad = 0;
+    for (r.number = 1; slice_next_line(&rest, &r.whole); r.number++) {
+        // Files that were joined have a mark at each seam.
+        r.whole = without_byte_order_mark(r.whole);
+        r.rest = slice_trim(r.whole);
+        jit_status status = add_line(m, &r);
+        if (status != JIT_ERROR_KERNEL) {
+            TRY(status);
+            continue;
+        }
+        bad++;
+        if (m->report)
+            m->report(jit_last_error(), m->user);
+        else if (problems->size < PROBLEMS_KEPT)
+            text_format(problems, "\n%s", jit_last_error());
+    }
+    if (!bad)
+        return JIT_OK;
+    return fail(JIT_ERROR_KERNEL, "%s has %zu bad line%s%s", r.name, bad, bad == 1 ? "" : "s",
+                text_string(problems));
+}
+
+jit_status manifest_parse(manifest *m, slice bytes, const char *name) {
+    if (bytes.size > MAX_MANIFEST_BYTES)
+        return fail(JIT_ERROR_ARGUMENT, "%s is larger than the limit of %d bytes", name,
+                    MAX_MANIFEST_BYTES);
+    if (bytes.size && memchr(bytes.data, '\0', bytes.size))
+        return fail(JIT_ERROR_KERNEL, "%s is not text, or is UTF-16; save a manifest as UTF-8",
+                    name);
+    text problems = {0};
+    jit_status status =
+        add_lines(m, (line_reader){.name = name, .read_file = m->read_file}, bytes, &problems);
+    text_free(&problems);
+    return status;
+}
+
+static jit_status read_beside(const char *manifest_name, const char *path, text *contents) {
+    const char *slash = path[0] == '/' ? NULL : strrchr(manifest_name, '/');
+    text whole = {0};
+    text_format(&whole, "%.*s%s", slash ? (int)(slash + 1 - manifest_name) : 0, manifest_name,
+                path);
+    jit_status status = file_read(text_string(&whole), MAX_SOURCE_BYTES, contents);
+    text_free(&whole);
+    return status;
+}
+
+jit_status manifest_read(manifest *m, const char *path) {
+    text bytes = {0};
+    m->read_file = read_beside;
+    jit_status status = file_read(path, MAX_MANIFEST_BYTES, &bytes);
+    if (status == JIT_OK)
+        status = manifest_parse(m, text_slice(&bytes), path);
+    text_free(&bytes);
+    return status;
+}
+
+void manifest_free(manifest *m) {
+    for (size_t i = 0; i < m->count; i++)
+        program_free(m->kernels[i].program);
+    free(m->kernels);
+    arena_free(&m->memory);
+    *m = (manifest){0};
+}
+
+size_t manifest_requests(const manifest_kernel *k, const target *t,
+                         code_request requests[VARIANT_COUNT]) {
+    code_request request = {.text = k->text, .dtype = k->dtype, .program = k->program, .target = t};
+    requests[0] = request;
+    if (!k->program)
+        return t->backend != BACKEND_CPU;
+    size_t count = 0;
+    for (; request.variant < VARIANT_COUNT; request.variant++)
+        if (variant_applies(k->program, t, request.variant))
+            requests[count++] = request;
+    return count;
+}

@@ -1,0 +1,48 @@
+// A manifest lists kernels, one a line. docs/deployment.md gives the format.
+#pragma once
+
+#include "base/map.h"
+#include "supply/supply.h"
+
+enum { MAX_MANIFEST_BYTES = 64 << 20, MAX_MANIFEST_KERNELS = 50000 };
+// With nobody to report them to, about this many bytes of problems go in the error.
+enum { PROBLEMS_KEPT = 6000 };
+
+// One kernel of one type. As in a code_request, a NULL program means a user's source.
+typedef struct {
+    slice text;
+    jit_dtype dtype;
+    program *program;
+    unsigned line;
+} manifest_kernel;
+
+// What tells one kernel from another.
+static inline slice manifest_meaning(const manifest_kernel *k) {
+    return k->program ? slice_of(k->program->canonical) : k->text;
+}
+
+// Zeroed but for the first three fields, which are optional, it is empty.
+typedef struct {
+    // Is told of each bad line: "NAME:LINE:COLUMN: cause".
+    void (*report)(const char *problem, void *user);
+    void *user;
+    // Appends a file that a source line names. Without it, such a line is bad.
+    jit_status (*read_file)(const char *manifest_name, const char *path, text *contents);
+
+    manifest_kernel *kernels; // in the order of the lines, each meaning once
+    size_t count, capacity;
+    map seen;
+    arena memory;
+} manifest;
+
+// Adds the kernels of every good line, and fails if any is bad. The error has the count of bad
+// lines and, if there is no `report`, the first of them. It keeps no pointer to the bytes.
+jit_status manifest_parse(manifest *m, slice bytes, const char *name);
+// The same for a file, with source lines' files found from its folder.
+jit_status manifest_read(manifest *m, const char *path);
+void manifest_free(manifest *m);
+
+// Everything that the kernel needs on the target, and how many requests that is. A user's source
+// needs none on the CPU, where it cannot run.
+size_t manifest_requests(const manifest_kernel *k, const target *t,
+                         code_request requests[VARIANT_COUNT]);

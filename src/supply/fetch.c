@@ -1,0 +1,91 @@
+#include "supply/fetch.h"
+
+#include "base/clock.h"
+#include "compiler/toolchain.h"
+#include "templates/emit.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+const char *const fetch_outcomes[COUNTER_COUNT] = {[JIT_PACK_HITS] = "pack hit",
+                                                   [JIT_CACHE_HITS] = "cache hit",
+                                                   [JIT_DAEMON_HITS] = "served by the daemon",
+                                                   [JIT_COMPILES] = "compiled"};
+
+wire_request fetch_message(const code_request *request) {
+    return (wire_request){.kind = WIRE_FETCH,
+                          .fetch = {.build = "",
+                                    .compiler = "",
+                                    .is_source = !request->program,
+                                    .target = request->target->name,
+                                    .variant = variant_names[request->variant]},
+                          .dtype = jit_dtype_name(request->dtype) ?: "",
+                          .text = request->text};
+}
+
+build_name fetch_build(void) {
+    build_name build;
+    snprintf(build.text, sizeof build.text, "%s+%s", HIPJIT_VERSION, emit_generator_hash());
+    return build;
+}
+
+void fetch_compiler(const settings *s, backend_kind backend, text *compiler) {
+    text located = {0};
+    char resolved[PATH_MAX];
+    toolchain_locate(s, backend, &located);
+    bool is_file = strchr(text_string(&located), '/') && realpath(located.data, resolved);
+    text_add(compiler, is_file ? resolved : text_string(&located));
+    text_free(&located);
+}
+
+// Any compiler will do unless one is named, or a GPU's is installed: the runtime that came with it
+// may not load another release's code.
+static bool needs_own_compiler(const settings *s, backend_kind backend, const char *compiler) {
+    if (backend == BACKEND_CPU)
+        return s->named.cc;
+    return compiler[0] == '/' || (backend == BACKEND_HIP ? s->named.hiprtc : s->named.nvrtc);
+}
+
+// A compile that failed there is tried again here: the cause may be the daemon's own.
+static bool ask_daemon(jit_context *c, const code_request *request, text *code) {
+    backend_kind backend = request->target->backend;
+    build_name build = fetch_build();
+    text compiler = {0};
+    fetch_compiler(&c->settings, backend, &compiler);
+    wire_request asked = fetch_message(request);
+    asked.fetch.stored_only = !c->settings.may_compile;
+    asked.fetch.build = build.text;
+    if (needs_own_compiler(&c->settings, backend, text_string(&compiler)))
+        asked.fetch.compiler = text_string(&compiler);
+    client_outcome outcome = client_ask(&c->daemon, &asked, NULL, code);
+    if (outcome != CLIENT_DONE && outcome != CLIENT_ABSENT)
+        settings_log(&c->settings, "not served by the daemon: %s", jit_last_error());
+    text_free(&compiler);
+    return outcome == CLIENT_DONE;
+}
+
+static jit_status find_or_make(jit_context *c, const code_request *request, text *code,
+                               jit_counter *source) {
+    if (supply_find(&c->supply, request, code, source))
+        return JIT_OK;
+    *source = JIT_DAEMON_HITS;
+    if (ask_daemon(c, request, code))
+        return JIT_OK;
+    if (!c->settings.may_compile)
+        return supply_refuse(&c->supply, request);
+    *source = JIT_COMPILES;
+    return supply_compile(&c->supply, &c->worker, request, 1, code);
+}
+
+jit_status fetch_code(jit_context *c, const code_request *request, text *code) {
+    double start = clock_now();
+    jit_counter source = JIT_COMPILES;
+    TRY(find_or_make(c, request, code, &source));
+    c->counters[source]++;
+    if (c->settings.log)
+        settings_log(&c->settings, "%s in %ld us: %s", fetch_outcomes[source],
+                     (long)((clock_now() - start) * 1e6), request_title_of(request).text);
+    return JIT_OK;
+}
