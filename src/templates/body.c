@@ -13,6 +13,7 @@ typedef struct {
     const node_order *order;
     backend_kind backend;
     bool widened;
+    size_t last_to_float;     // the position of the last conversion of an integer to a float
     text operands[MAX_ARITY]; // of the node being written
 } writer;
 
@@ -163,11 +164,29 @@ static void write_widened_input(writer *w, const node *conversion) {
     write_conversion(w->out, text_string(&w->operands[0]), JIT_F32, conversion->type);
 }
 
+static bool converts(const node *n, bool from_float) {
+    return n->op == OP_CONVERT && type_is_float(n->args[0]->type) == from_float &&
+           type_is_float(n->type) != from_float;
+}
+
+// GCC 12 turns (float)(int)x into trunc(x), which keeps the sign of a zero. So a float that may
+// come back from a signed integer loses that sign first.
+static void drop_sign_of_zero(writer *w, const node *n) {
+    if (w->backend != BACKEND_CPU || !converts(n, true) || types[n->type].kind != KIND_SIGNED ||
+        w->order->position[n->id] > w->last_to_float)
+        return;
+    text_truncate(&w->operands[0], 0);
+    text_format(&w->operands[0], "(trunc_%s(", types[n->args[0]->type].name);
+    write_operand(&w->operands[0], n->args[0], w->order);
+    text_add(&w->operands[0], ") + 0)");
+}
+
 static void write_statement(writer *w, const node *n) {
     for (unsigned i = 0; i < n->arity; i++) {
         text_truncate(&w->operands[i], 0);
         write_operand(&w->operands[i], n->args[i], w->order);
     }
+    drop_sign_of_zero(w, n);
     text_format(w->out, "    %s t%" PRIu32 " = ", source_type(n->type), w->order->position[n->id]);
     if (n->op == OP_SCALAR)
         write_scalar(w->out, n);
@@ -189,6 +208,9 @@ void body_write(text *out, text *declarations, const lowered *l, size_t output_c
                 .order = &l->order,
                 .backend = backend,
                 .widened = widened};
+    for (size_t i = 0; i < l->order.count; i++)
+        if (converts(l->order.nodes[i], false))
+            w.last_to_float = i;
     for (size_t i = 0; i < l->order.count; i++) {
         const node *n = l->order.nodes[i];
         if (n->op != OP_INPUT && n->op != OP_LITERAL)

@@ -91,6 +91,17 @@ Test(pitfalls, integers_do_not_pass_through_f32) {
                 {"clz(x)", U32, {0}, {32}}, {"div_floor(x, 2)", I32, {-7}, {-4}});
 }
 
+#define BACK_FROM(type)                                                                            \
+    "f(x: " type ") -> (" type ", " type ", " type ", " type ") { (i8)x, (i16)x + 0, (i32)x, "     \
+    "(u8)x + lrint(x) }", 0
+
+Test(pitfalls, integers_have_no_negative_zero) {
+    CHECK_CASES({"1/(f32)(i8)x", F32, {-0.5}, {INFINITY}}, {"(i32)x", F16, {-0.5}, {0}},
+                {"(i64)x", F64, {-0.0}, {0}}, {"(i8)x", F32, {-2.5}, {-2}},
+                {BACK_FROM("f32"), {-0.25}, {0, 0, 0, 0}},
+                {BACK_FROM("f64"), {-0.25}, {0, 0, 0, 0}});
+}
+
 Test(pitfalls, a_decimal_comma_in_the_host_changes_nothing) {
     RUN("sh", "-c", "localedef -i de_DE -f ISO-8859-1 \"$0\"", sandbox_path("comma"));
     setenv("LOCPATH", sandbox_path(""), 1);
