@@ -37,12 +37,12 @@ static void make_differentiable(draft *k, size_t shift) {
         k->results[i] = copies[order.position[k->results[i]->id]];
 }
 
-// Which nodes are floats that move when a float input does, by position.
-static bool *find_varying(workspace *w, const node_order *order) {
+// Which nodes are floats that move when a wanted input does, by position.
+static bool *find_varying(workspace *w, const node_order *order, const bool *is_wanted) {
     bool *varying = workspace_alloc(w, order->count, sizeof *varying);
     for (size_t i = 0; i < order->count; i++) {
         const node *n = order->nodes[i];
-        varying[i] = n->op == OP_INPUT;
+        varying[i] = n->op == OP_INPUT && is_wanted[n->bits];
         for (unsigned a = 0; a < n->arity; a++)
             varying[i] |= varying[order->position[n->args[a]->id]];
         varying[i] &= type_is_float(n->type);
@@ -107,10 +107,10 @@ static void propagate(graph *g, node *n, const node_order *order, const bool *va
 }
 
 // Fills `gradients`, by input index, from the incoming gradients, which are the first inputs.
-static void differentiate(draft *k, node **gradients) {
+static void differentiate(draft *k, const bool *is_wanted, node **gradients) {
     graph *g = &k->g;
     node_order order = graph_order(g, k->results, k->output_count);
-    const bool *varying = find_varying(&k->w, &order);
+    const bool *varying = find_varying(&k->w, &order, is_wanted);
     node **adjoints = workspace_alloc(&k->w, order.count, sizeof(node *));
     for (size_t i = 0, seed = 0; i < k->output_count; i++) {
         if (!type_is_float(k->outputs[i].dtype))
@@ -130,15 +130,25 @@ static void differentiate(draft *k, node **gradients) {
     }
 }
 
-static void derive(draft *k, bool keep_values) {
+gradient_list derive_every_gradient(const draft *k) {
+    gradient_list all = {0};
+    for (size_t i = 0; i < k->input_count; i++)
+        if (type_is_float(k->inputs[i].dtype))
+            all.positions[all.count++] = (uint8_t)i;
+    return all;
+}
+
+void derive_gradients(draft *k, const gradient_list *wanted, bool keep_values) {
     size_t seeds = count_floats(k->outputs, k->output_count);
-    size_t wanted = count_floats(k->inputs, k->input_count);
-    if (!seeds || !wanted)
+    if (!seeds || !wanted->count)
         workspace_fail(&k->w, "a gradient needs a float input and a float output");
-    size_t tensors = seeds + k->input_count + wanted + (keep_values ? k->output_count : 0);
+    size_t tensors = seeds + k->input_count + wanted->count + (keep_values ? k->output_count : 0);
     if (tensors > JIT_MAX_TENSORS)
-        workspace_fail(&k->w, "with its gradients the kernel has %zu tensors, over the limit of %d",
-                       tensors, JIT_MAX_TENSORS);
+        workspace_fail(&k->w, "with its gradients the kernel has %zu tensors, over the limit of %d%s",
+                       tensors, JIT_MAX_TENSORS,
+                       tensors - wanted->count < JIT_MAX_TENSORS
+                           ? "; name fewer gradients, as in 'backward[x, w]'"
+                           : "");
 
     make_differentiable(k, seeds);
     memmove(k->inputs + seeds, k->inputs, k->input_count * sizeof *k->inputs);
@@ -148,24 +158,18 @@ static void derive(draft *k, bool keep_values) {
         if (type_is_float(k->outputs[i].dtype))
             k->inputs[seed++] = gradient_of(k, k->outputs[i]);
 
+    bool is_wanted[JIT_MAX_TENSORS] = {0};
+    for (size_t i = 0; i < wanted->count; i++)
+        is_wanted[seeds + wanted->positions[i]] = true;
     node *gradients[JIT_MAX_TENSORS] = {0};
-    differentiate(k, gradients);
+    differentiate(k, is_wanted, gradients);
     if (!keep_values)
         k->output_count = 0;
-    for (size_t i = seeds; i < k->input_count; i++) {
-        if (!type_is_float(k->inputs[i].dtype))
-            continue;
-        k->results[k->output_count] = gradients[i] ? gradients[i] : graph_real(&k->g, 0, k->g.real);
-        k->outputs[k->output_count++] = gradient_of(k, k->inputs[i]);
+    for (size_t i = 0; i < wanted->count; i++) {
+        size_t at = seeds + wanted->positions[i];
+        k->results[k->output_count] = gradients[at] ?: graph_real(&k->g, 0, k->g.real);
+        k->outputs[k->output_count++] = gradient_of(k, k->inputs[at]);
     }
-}
-
-void derive_backward(draft *k) {
-    derive(k, false);
-}
-
-void derive_value_and_grad(draft *k) {
-    derive(k, true);
 }
 
 // The kernel must be op(x, ...), with x nowhere else.

@@ -4,6 +4,15 @@
 
 #include "expr/draft.h"
 
-void derive_backward(draft *k);
+// The float inputs whose gradients are wanted, in the order of the outputs that hold them.
+typedef struct {
+    uint8_t positions[JIT_MAX_TENSORS];
+    size_t count;
+} gradient_list;
+
+// What is wanted where no input is named: every float input.
+gradient_list derive_every_gradient(const draft *k);
+
+// With `keep_values`, the kernel's own outputs stand before the gradients.
+void derive_gradients(draft *k, const gradient_list *wanted, bool keep_values);
 void derive_backward_from_output(draft *k);
-void derive_value_and_grad(draft *k);

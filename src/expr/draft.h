@@ -5,6 +5,7 @@
 
 typedef struct {
     workspace w;
+    bool is_stored; // the text is canonical, so the limits on what users write do not apply
     const char *name, *canonical;
     jit_parameter inputs[JIT_MAX_TENSORS], outputs[JIT_MAX_TENSORS], scalars[JIT_MAX_SCALARS];
     size_t input_count, output_count, scalar_count, gradient_count;

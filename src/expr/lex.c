@@ -97,7 +97,7 @@ token lex(workspace *w, const char *at) {
     for (const char *pair = "**<<>><=>===!=&&||->++--\"\""; *pair; pair += 2)
         if (pair[0] == at[0] && pair[1] == at[1])
             return (token){.kind = TOKEN_SIGN, .text = {at, 2}};
-    if (strchr("+-*/%<>=!~&|^?:;,(){}", *at))
+    if (strchr("+-*/%<>=!~&|^?:;,(){}[]", *at))
         return (token){.kind = TOKEN_SIGN, .text = {at, 1}};
     fail_at(w, at,
             *at & 0x80 ? "this character is not ASCII; only comments may hold such characters"

@@ -54,11 +54,8 @@ static void print_head(text *out, const draft *k) {
     text_add(out, ") { ");
 }
 
-const char *print_canonical(draft *k, const node_order *order, const char *const *words,
-                            size_t word_count) {
+const char *print_canonical(draft *k, const node_order *order) {
     text out = {0};
-    for (size_t i = 0; i < word_count; i++)
-        text_format(&out, "%s ", words[i]);
     print_head(&out, k);
     for (size_t i = 0; i < order->count; i++) {
         if (order->nodes[i]->arity == 0)

@@ -3,7 +3,5 @@
 
 #include "expr/draft.h"
 
-// `order` is that of the draft's results. The words come first. The text is in the draft's
-// arena.
-const char *print_canonical(draft *k, const node_order *order, const char *const *words,
-                            size_t word_count);
+// `order` is that of the draft's results. The text is in the draft's arena.
+const char *print_canonical(draft *k, const node_order *order);

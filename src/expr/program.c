@@ -1,41 +1,13 @@
 #include "expr/program.h"
 
 #include "expr/build.h"
-#include "expr/derive.h"
+#include "expr/derivation.h"
 #include "expr/parse.h"
 #include "expr/print.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-// Each backward adds a tensor, so only a kernel that is refused anyway could have more.
-enum { MAX_DERIVATIONS = JIT_MAX_TENSORS };
-
-static const struct {
-    const char *word;
-    void (*derive)(draft *);
-} derivations[] = {
-    {BACKWARD, derive_backward},
-    {BACKWARD_FROM_OUTPUT, derive_backward_from_output},
-    {VALUE_AND_GRAD, derive_value_and_grad},
-};
-
-// Takes a word such as "backward" and gives its index, unless the word is a name being defined.
-static int accept_derivation(parser *p) {
-    workspace *w = p->g->w;
-    for (int i = 0; i < (int)COUNT_OF(derivations); i++) {
-        if (p->next.kind != TOKEN_NAME || !slice_is(p->next.text, derivations[i].word))
-            continue;
-        token after = lex_after(w, p->next);
-        if (token_is(after, "=") || token_is(after, ",") ||
-            (token_is(after, "(") && token_is(lex_after(w, lex_after(w, after)), ":")))
-            break;
-        parser_take(p);
-        return i;
-    }
-    return -1;
-}
 
 static bool is_definition(workspace *w, const char *source) {
     for (token t = lex(w, source); t.kind != TOKEN_END; t = lex_after(w, t))
@@ -179,9 +151,9 @@ static void parse_bare(parser *p, draft *k, jit_dtype type) {
         }
 }
 
-static void check_text_size(workspace *w, size_t size) {
-    if (size > MAX_KERNEL_TEXT)
-        workspace_fail(w, "the kernel's text is longer than the limit of %d bytes",
+static void check_text_size(draft *k, size_t size) {
+    if (size > MAX_KERNEL_TEXT && !k->is_stored)
+        workspace_fail(&k->w, "the kernel's text is longer than the limit of %d bytes",
                        MAX_KERNEL_TEXT);
 }
 
@@ -197,38 +169,31 @@ static void parse_forward(parser *p, draft *k, jit_dtype type) {
         parse_definition(p, k);
     if (p->next.kind != TOKEN_END)
         parser_expected(p, type ? "an operator or the end" : "the end");
-    k->w.source = NULL;
 }
 
 // kernel = derivation* (definition | body)
 static void parse_kernel(draft *k, slice text, jit_dtype type) {
     // The limit is on what follows the derivations, so that any kernel that is accepted can be
-    // derived.
-    size_t allowance = MAX_DERIVATIONS * sizeof BACKWARD_FROM_OUTPUT;
-    check_text_size(&k->w, text.size - MIN(text.size, allowance));
+    // derived. They may be as long again, since they repeat its names.
+    check_text_size(k, text.size / 2);
     const char *source = workspace_copy(&k->w, text);
     if (strlen(source) != text.size)
         workspace_fail(&k->w, "the kernel's text holds a zero byte; is it saved as UTF-16?");
 
     parser p;
     parser_start(&p, &k->g, source);
-    int asked[MAX_DERIVATIONS];
-    size_t count = 0;
-    while (count < MAX_DERIVATIONS && (asked[count] = accept_derivation(&p)) >= 0)
-        count++;
-    check_text_size(&k->w, count ? strlen(p.next.text.data) : text.size);
+    const derivation *derivations = derivations_parse(&p);
+    check_text_size(k, derivations ? strlen(p.next.text.data) : text.size);
     parse_forward(&p, k, type);
 
-    const char *words[MAX_DERIVATIONS];
-    for (size_t i = 0; i < count; i++)
-        words[i] = derivations[asked[i]].word;
     node_order order = graph_order(&k->g, k->results, k->output_count);
-    if (order.count > MAX_WRITTEN_NODES)
+    if (order.count > MAX_WRITTEN_NODES && !k->is_stored) {
+        k->w.source = NULL;
         workspace_fail(&k->w, "the kernel has %zu nodes, over the limit of %d", order.count,
                        MAX_WRITTEN_NODES);
-    k->canonical = print_canonical(k, &order, words, count);
-    while (count)
-        derivations[asked[--count]].derive(k);
+    }
+    k->canonical = print_canonical(k, &order);
+    derivations_apply(k, derivations);
 }
 
 static program *try_parse(draft *k, slice text, jit_dtype type) {
@@ -238,15 +203,25 @@ static program *try_parse(draft *k, slice text, jit_dtype type) {
     return draft_finish(k);
 }
 
+static program *parse(slice text, jit_dtype type, const text_origin *origin, bool is_stored) {
+    draft k = {.w.origin = origin ? *origin : (text_origin){NULL, 1, 1},
+               .g.w = &k.w,
+               .is_stored = is_stored};
+    program *p = try_parse(&k, text, type);
+    arena_free(&k.w.memory);
+    return p;
+}
+
 program *program_parse(slice text, jit_dtype type, const text_origin *origin) {
     if (type != JIT_NO_DTYPE && !type_is_valid(type)) {
         error_set(JIT_ERROR_ARGUMENT, "%d is not a jit_dtype", (int)type);
         return NULL;
     }
-    draft k = {.w.origin = origin ? *origin : (text_origin){NULL, 1, 1}, .g.w = &k.w};
-    program *p = try_parse(&k, text, type);
-    arena_free(&k.w.memory);
-    return p;
+    return parse(text, type, origin, false);
+}
+
+program *program_parse_stored(slice canonical) {
+    return parse(canonical, JIT_NO_DTYPE, NULL, true);
 }
 
 static bool try_is_definition(workspace *w, slice text) {

@@ -18,7 +18,8 @@ typedef struct {
     const char *canonical;
 } program;
 
-// The words that may stand before a kernel's text to ask for a derived kernel.
+// The words that may stand before a kernel's text to ask for a derived kernel. A list of
+// inputs may follow the first and the last, by name or position: "backward[x, 2]".
 #define BACKWARD "backward"
 #define BACKWARD_FROM_OUTPUT "backward_from_output"
 #define VALUE_AND_GRAD "value_and_grad"
@@ -26,6 +27,9 @@ typedef struct {
 // The text is a bare expression of the given type or, with JIT_NO_DTYPE, a definition. `origin` may
 // be NULL. Gives NULL on an error.
 program *program_parse(slice text, jit_dtype type, const text_origin *origin);
+// Reads a program's `canonical`, from this release or an earlier one, with the meaning it had. Such
+// text may be far longer than what was written. Gives NULL on an error.
+program *program_parse_stored(slice canonical);
 void program_free(program *p);
 
 // Whether the text is meant as a definition, sound or not.

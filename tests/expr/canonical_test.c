@@ -100,6 +100,37 @@ Test(canonical, is_stable) {
     program_free(p);
 }
 
+static void check_starts(const char *kernel, const char *start) {
+    program *p = program_parse(slice_of(kernel), JIT_NO_DTYPE, NULL);
+    assert_made(p);
+    cr_assert(strncmp(p->canonical, start, strlen(start)) == 0, "%s", p->canonical);
+    check_round_trip(kernel, p);
+    program_free(p);
+}
+
+Test(canonical, names_gradients_by_position) {
+#define PRODUCT " f(a: f32, n: i8, b: f16) -> f32 { a*b }"
+    check_starts("backward[b, a]" PRODUCT, "backward[2, 0] k(");
+    check_starts("backward[a, b]" PRODUCT, "backward k(");
+    check_starts("value_and_grad[dy] backward[b]" PRODUCT, "value_and_grad[0] backward[2] k(");
+}
+
+Test(canonical, stored_text_may_pass_the_limit_on_written_text) {
+    text kernel = {0};
+    text_add(&kernel, "backward x");
+    for (int i = 0; i < 4095; i++)
+        text_format(&kernel, "*-%d", i + 2);
+    program *first = program_parse(text_slice(&kernel), F32, NULL);
+    assert_made(first);
+    cr_assert(strlen(first->canonical) > MAX_KERNEL_TEXT);
+    program *second = program_parse_stored(slice_of(first->canonical));
+    assert_made(second);
+    cr_assert(strcmp(first->canonical, second->canonical) == 0);
+    program_free(first);
+    program_free(second);
+    text_free(&kernel);
+}
+
 // A stray byte goes in at each place of a sound kernel, beside the one there or over it.
 Test(canonical, damaged_text_is_refused_or_round_trips) {
     const char *sound = "backward f(a: f16, n: u8; s: f64) -> (f32, i8) { m, e = frexp(a); "

@@ -51,7 +51,13 @@ Test(errors, name_their_cause) {
         {"x*010", "octal"},
         {"x*18446744073709551616", "64 bits"},
         {"x \xE2\x88\x92 1", "not ASCII"},
-        {"x[0]", "not part of"},
+        {"x[0]", "not '['"},
+        {"backward[w] x", "no input 'w'; its inputs, from position 0, are: x"},
+        {"backward[1] x", "no input '1'"},
+        {"backward[x, 0] x", "'x' is named twice"},
+        {"backward[] x", "name or position"},
+        {"backward[x x", "expected ']'"},
+        {"backward_from_output[x] exp(x)", "takes no list"},
         {"--x", "not '--'"},
         {"_exp2(x)", "unknown function"},
         {"_poly(x, 1, 2)", "unknown function"},
@@ -73,6 +79,8 @@ Test(errors, name_their_cause) {
         {"f(gate: f32) -> f32 { gaet }", "did you mean 'gate'"},
         {"f(x: f32) -> (f32, f32) { x }", "2 outputs"},
         {"f(x: f32) -> f32 { x } x", "the end"},
+        {"backward[n] f(x: f32, n: u8) -> f32 { x }", "'n' is u8"},
+        {"backward[dy] backward f(dy: f32) -> f32 { dy }", "2 inputs are named 'dy'"},
         {"backward f(x: i32) -> f32 { x }", "a float input"},
     };
     for (size_t i = 0; i < COUNT_OF(definitions); i++)
@@ -136,6 +144,7 @@ Test(limits, tensors_and_scalars) {
     check_refused(with_operands("", 1, 33), JIT_NO_DTYPE, "32 scalars");
     check_accepted(with_operands("value_and_grad", 11, 0), JIT_NO_DTYPE);
     check_refused(with_operands("backward", 12, 0), JIT_NO_DTYPE, "limit of 24");
+    check_accepted(with_operands("backward[x20, 0]", 21, 0), JIT_NO_DTYPE);
     check_refused(formatted("%sx", repeated("backward ", 20)), F32, "limit of 24");
 }
 

@@ -51,6 +51,16 @@ Test(gradients, every_float_input_gets_one) {
         {"value_and_grad f(a: f32, b: f32) -> f32 { a/b }", 0, {2, 3, 4}, {0.75, 0.5, -0.375}});
 }
 
+#define THREE "f(a: f32, n: i32, b: f32, c: f32) -> f32 { a*b*b*n + nextafter(c, c) }", 0
+
+Test(gradients, only_the_named_ones_are_given_in_that_order) {
+    CHECK_CASES({"backward[b] " THREE, {2, 3, 5, 7, 1}, {420}},
+                {"backward[b, 0] " THREE, {2, 3, 5, 7, 1}, {420, 490}},
+                {"value_and_grad[a] " THREE, {2, 3, 5, 7, 1}, {736, 490}},
+                {"backward[x] backward[x] x**3", F32, {2, 3, 5}, {180}},
+                {"backward[dy] backward x**3", F32, {2, 3, 5}, {150}});
+}
+
 // (ddx, dy, x) -> (ddx * f'(x), ddx * dy * f''(x))
 #define AT_ZERO(text, first, second)                                                               \
     {"backward backward " text, F64, {3, 2, 0}, {3 * (first), 6 * (second)}, 8}, {                 \
