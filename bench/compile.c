@@ -1,6 +1,5 @@
 // Compiling for gfx942, beside the same op written the usual way for hipRTC; and what a hit costs.
 #include "base/files.h"
-#include "base/lock.h"
 #include "jit/kernel.h"
 #include "stock_hiprtc.h"
 #include "supply/fetch.h"
@@ -48,9 +47,8 @@ static void fetch(jit_context *c, const char *maths, jit_counter expected) {
     REQUIRE(target_parse(slice_of(ARCH), &t) == JIT_OK &&
             kernel_intern(c, slice_of(maths), F16, &k) == JIT_OK);
     code_request request = kernel_request(k, VARIANT_DENSE, &t);
-    lock_take(LOCK_LOAD);
-    REQUIRE(fetch_code(c, &request, &code) == JIT_OK && jit_count(c, expected) == before + 1);
-    lock_drop(LOCK_LOAD);
+    REQUIRE(fetch_code(&c->supply, &request, &code) == JIT_OK &&
+            jit_count(c, expected) == before + 1);
     text_free(&code);
 }
 

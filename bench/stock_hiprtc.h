@@ -71,7 +71,7 @@ static inline stock_hiprtc stock_open(const target *t) {
 static inline double time_compile(jit_context *c, const code_request *requests, size_t count) {
     text code = {0};
     double start = clock_now();
-    REQUIRE(supply_compile(&c->supply, &c->worker, requests, count, &code) == JIT_OK);
+    REQUIRE(supply_compile(&c->supply, NULL, requests, count, &code) == JIT_OK);
     double seconds = clock_now() - start;
     text_free(&code);
     return seconds;

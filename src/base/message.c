@@ -1,6 +1,6 @@
 #include "base/message.h"
 
-#include "base/clock.h"
+#include "base/wait.h"
 
 #include <endian.h>
 #include <errno.h>
@@ -75,16 +75,6 @@ const char *message_get_string(message_reader *reader) {
     return reader->failed ? "" : bytes.data;
 }
 
-static bool wait_for(int socket, short event, double deadline) {
-    double left = deadline - clock_now();
-    if (left <= 0) {
-        errno = ETIMEDOUT;
-        return false;
-    }
-    struct pollfd watch = {.fd = socket, .events = event};
-    return poll(&watch, 1, (int)(MIN(left, 3600) * 1000) + 1) >= 0 || errno == EINTR;
-}
-
 void message_files_close(message_files *files) {
     while (files->count)
         close(files->files[--files->count]);
@@ -133,7 +123,7 @@ ssize_t message_read_some(int socket, char *data, size_t size, message_files *fi
 static bool can_retry(int socket, short event, ssize_t result, double deadline) {
     if (result == 0 || errno == ECONNRESET)
         errno = EPIPE;
-    return (errno == EAGAIN || errno == EINTR) && wait_for(socket, event, deadline);
+    return (errno == EAGAIN || errno == EINTR) && wait_for_descriptor(socket, event, deadline);
 }
 
 bool message_send_with(int socket, slice whole, const message_files *files, double deadline) {

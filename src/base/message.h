@@ -30,7 +30,8 @@ slice message_get_bytes(message_reader *reader);
 const char *message_get_string(message_reader *reader);
 
 // Blocking transfers that end by a deadline and never raise SIGPIPE. On failure errno is ETIMEDOUT,
-// EPIPE when the peer has gone, EMSGSIZE past the limit, or the system's own.
+// EPIPE when the peer has gone, EMSGSIZE past the limit, ECANCELED after an interrupt (see wait.h),
+// or the system's own.
 bool message_send(int socket, text *message, double deadline);
 bool message_receive(int socket, text *body, size_t limit, double deadline);
 

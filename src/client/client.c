@@ -4,6 +4,7 @@
 #include "base/descriptor.h"
 #include "base/files.h"
 #include "base/settings.h"
+#include "base/wait.h"
 
 #include <errno.h>
 #include <string.h>
@@ -76,11 +77,17 @@ static bool connect_in_time(int socket, const struct sockaddr_un *address) {
             errno = ETIMEDOUT;
             return false;
         }
+        if (wait_check() != JIT_OK) {
+            errno = ECANCELED;
+            return false;
+        }
     }
     return true;
 }
 
 static client_outcome explain_no_connection(const client *c) {
+    if (errno == ECANCELED)
+        return CLIENT_INTERRUPTED;
     if (errno == ENOENT || errno == ECONNREFUSED) {
         error_set(JIT_ERROR_SYSTEM, "no daemon listens on %s; start one with `hipjit serve`",
                   c->path);
@@ -106,6 +113,10 @@ client_outcome client_connect(const client *c, int *connected) {
 }
 
 static client_outcome explain_loss(void) {
+    if (errno == ECANCELED) {
+        fail_interrupted();
+        return CLIENT_INTERRUPTED;
+    }
     if (errno == ETIMEDOUT)
         error_set(JIT_ERROR_SYSTEM, "the daemon has been silent for %d seconds; is it stopped?",
                   SILENCE_SECONDS);
@@ -164,6 +175,7 @@ client_outcome client_ask(client *c, const wire_request *request, const message_
     client_outcome outcome = client_connect(c, &socket);
     if (outcome == CLIENT_DONE) {
         outcome = client_exchange(socket, request, files, answer);
+        shutdown(socket, SHUT_RDWR); // a child that was forked meanwhile has it open too
         close(socket);
     }
     double end = clock_now();

@@ -21,12 +21,13 @@ jit_status client_address(const client *c, struct sockaddr_un *address);
 // All but the first set the last error.
 typedef enum {
     CLIENT_DONE,
-    CLIENT_FAILED,   // the daemon tried
-    CLIENT_DECLINED, // it will not, or its executor died
-    CLIENT_ABSENT,   // nothing listens
-    CLIENT_UNUSABLE, // what listens is not trusted or not understood; or the path is bad
-    CLIENT_SHUNNED,  // it was not asked, having lately kept this client waiting in vain
-    CLIENT_LOST,     // it died or fell silent, and may yet act on the request
+    CLIENT_FAILED,      // the daemon tried
+    CLIENT_DECLINED,    // it will not, or its executor died
+    CLIENT_ABSENT,      // nothing listens
+    CLIENT_UNUSABLE,    // what listens is not trusted or not understood; or the path is bad
+    CLIENT_SHUNNED,     // it was not asked, having lately kept this client waiting in vain
+    CLIENT_LOST,        // it died or fell silent, and may yet act on the request
+    CLIENT_INTERRUPTED, // the host program ended the wait; the daemon may yet act
 } client_outcome;
 
 // Appends the answer. `files` may be NULL.

@@ -7,15 +7,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-// With an address, the new file takes over that mapping and its contents.
-static jit_status map_new_file(region *r, char *address, size_t size) {
+jit_status region_create(region *r, size_t size) {
     int file = descriptor_lift(memfd_create("hipjit memory", MFD_CLOEXEC | MFD_ALLOW_SEALING));
     bool ready = file >= 0 && ftruncate(file, (off_t)size) == 0 &&
-                 (!address || file_write_all(file, (slice){address, size})) &&
                  fcntl(file, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0;
-    char *data = ready ? mmap(address, size, PROT_READ | PROT_WRITE,
-                              MAP_SHARED | (address ? MAP_FIXED : 0), file, 0)
-                       : MAP_FAILED;
+    char *data = ready ? mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0) : MAP_FAILED;
     if (data != MAP_FAILED) {
         *r = (region){data, size, file};
         return JIT_OK;
@@ -26,14 +22,22 @@ static jit_status map_new_file(region *r, char *address, size_t size) {
     return JIT_ERROR_SYSTEM;
 }
 
-jit_status region_create(region *r, size_t size) {
-    return map_new_file(r, NULL, size);
-}
-
-jit_status region_withdraw(region *r) {
-    int old = r->file;
-    TRY(map_new_file(r, r->data, r->size));
-    close(old);
+// Copying the contents would lose a store that came between the copy and the new mapping. A private
+// mapping of the same file replaces the shared one in one step, and the kernel then copies each
+// page at its first write.
+jit_status region_withdraw(region *r, size_t first, size_t end) {
+    if (!r->is_withdrawn && mmap(r->data, r->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_FIXED,
+                                 r->file, 0) == MAP_FAILED)
+        return fail(JIT_ERROR_SYSTEM, "cannot take back memory from the daemon: %m");
+    r->is_withdrawn = true;
+    size_t page = (size_t)getpagesize();
+    for (size_t at = first; at < end; at = roundup(at + 1, page)) {
+        // A write that changes nothing, and that no compiler turns into a read as it may an add.
+        char seen = 0;
+        while (!__atomic_compare_exchange_n(&r->data[at], &seen, seen, false, __ATOMIC_RELAXED,
+                                            __ATOMIC_RELAXED))
+            continue;
+    }
     return JIT_OK;
 }
 

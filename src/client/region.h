@@ -9,9 +9,11 @@ typedef struct {
     char *data;
     size_t size;
     int file;
+    bool is_withdrawn;
 } region;
 
 jit_status region_create(region *r, size_t size);
-// Moves the contents to a new file at the same address, out of reach of any other process.
-jit_status region_withdraw(region *r);
+// Makes it this process's own memory, at the same address, and puts these bytes of it out of reach
+// of whoever else has the file. Other threads may go on using it meanwhile.
+jit_status region_withdraw(region *r, size_t first, size_t end);
 void region_free(region *r);

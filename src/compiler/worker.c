@@ -5,21 +5,19 @@
 #include "base/files.h"
 #include "base/library.h"
 #include "base/settings.h"
+#include "base/wait.h"
 #include "build_config.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
-#include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/resource.h>
-#include <sys/socket.h>
 #include <sys/statvfs.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -74,54 +72,18 @@ static void choose_environment(char **chosen) {
     *chosen = NULL;
 }
 
-// In a process group of its own, so that Ctrl-C reaches only the host, and one kill ends a compiler
-// with all its children.
-static int spawn(worker *w, const char *path, int socket) {
-    posix_spawn_file_actions_t files;
-    posix_spawn_file_actions_init(&files);
-    posix_spawn_file_actions_adddup2(&files, socket, STDIN_FILENO);
-    posix_spawn_file_actions_adddup2(&files, w->output, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&files, w->output, STDERR_FILENO);
-    posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
-
-    sigset_t none, all;
-    sigemptyset(&none);
-    sigfillset(&all);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setsigdefault(&attributes, &all);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK |
-                                              POSIX_SPAWN_SETSIGDEF);
+static jit_status start_program(worker *w, const char *path) {
     char *arguments[] = {(char *)path, NULL}, *environment[8];
     choose_environment(environment);
-    int error = posix_spawn(&w->pid, path, &files, &attributes, arguments, environment);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&files);
-    return error;
-}
-
-static jit_status start_program(worker *w, const char *path) {
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-        return fail(JIT_ERROR_SYSTEM, "cannot make a socket for hipjit-worker: %m");
-    w->socket = descriptor_lift(ends[0]);
-    w->output =
-        w->socket < 0 ? -1 : descriptor_lift(memfd_create("hipjit-worker output", MFD_CLOEXEC));
-    int error = w->output < 0 ? errno : spawn(w, path, ends[1]);
-    close(ends[1]);
-    if (error) {
-        if (w->socket >= 0)
-            close(w->socket);
+    w->output = descriptor_lift(memfd_create("hipjit-worker output", MFD_CLOEXEC));
+    if (w->output < 0 || !child_start(&w->process, path, arguments, environment, w->output)) {
+        error_set(JIT_ERROR_COMPILE, "cannot start %s: %m", path);
         if (w->output >= 0)
             close(w->output);
-        w->pid = 0;
-        errno = error;
-        return fail(JIT_ERROR_COMPILE, "cannot start %s: %m", path);
+        return JIT_ERROR_COMPILE;
     }
-    w->owner = getpid();
     if (w->niceness)
-        setpriority(PRIO_PGRP, (id_t)w->pid, getpriority(PRIO_PROCESS, 0) + w->niceness);
+        setpriority(PRIO_PGRP, (id_t)w->process.pid, getpriority(PRIO_PROCESS, 0) + w->niceness);
     return JIT_OK;
 }
 
@@ -134,41 +96,33 @@ static jit_status start(worker *w) {
     return status;
 }
 
-// Ends the process if it is ours, and gives its wait status: zero if the host has reaped it.
+// Gives the wait status.
 static int finish(worker *w) {
-    int status = 0;
-    siginfo_t ignored;
-    // Only a child that is not yet reaped is sure to still own its number.
-    if (w->owner == getpid() &&
-        waitid(P_PID, (id_t)w->pid, &ignored, WEXITED | WNOHANG | WNOWAIT) == 0) {
-        kill(-w->pid, SIGKILL);
-        TEMP_FAILURE_RETRY(waitpid(w->pid, &status, 0));
-    }
-    close(w->socket);
     close(w->output);
-    w->pid = 0;
-    return status;
+    return child_stop(&w->process);
 }
 
 void worker_stop(worker *w) {
-    if (w->pid)
+    if (w->process.pid)
         finish(w);
 }
 
 // An idle worker says nothing, so anything to read means that it has gone.
 static bool is_usable(const worker *w) {
-    struct pollfd watch = {.fd = w->socket, .events = POLLIN};
-    return w->owner == getpid() && poll(&watch, 1, 0) == 0;
+    struct pollfd watch = {.fd = w->process.socket, .events = POLLIN};
+    return w->process.parent == getpid() && poll(&watch, 1, 0) == 0;
 }
 
 // Reports a worker that gave no reply. `retired` is set if it had only left for being idle.
 static jit_status report_loss(worker *w, double time_limit, bool *retired) {
-    bool timed_out = errno == ETIMEDOUT;
+    bool timed_out = errno == ETIMEDOUT, interrupted = errno == ECANCELED;
     char words[OUTPUT_SHOWN + 1] = "";
     off_t size = lseek(w->output, 0, SEEK_END);
     if (pread(w->output, words, OUTPUT_SHOWN, MAX(size - OUTPUT_SHOWN, 0)) < 0)
         words[0] = '\0';
     int status = finish(w);
+    if (interrupted)
+        return fail_interrupted();
     slice said = slice_trim(slice_of(words));
     const char *join = said.size ? ":\n" : "";
     *retired = !timed_out && status == 0;
@@ -182,15 +136,15 @@ static jit_status report_loss(worker *w, double time_limit, bool *retired) {
 }
 
 static jit_status exchange(worker *w, text *request, compiled *result, bool *retired) {
-    if (w->pid && !is_usable(w))
+    if (w->process.pid && !is_usable(w))
         finish(w);
-    if (!w->pid)
+    if (!w->process.pid)
         TRY(start(w));
     double time_limit = w->time_limit > 0 ? w->time_limit : default_time_limit;
     double deadline = clock_now() + time_limit;
     text reply = {0};
-    bool answered = message_send(w->socket, request, deadline) &&
-                    message_receive(w->socket, &reply, MAX_WORKER_MESSAGE, deadline);
+    bool answered = message_send(w->process.socket, request, deadline) &&
+                    message_receive(w->process.socket, &reply, MAX_WORKER_MESSAGE, deadline);
     jit_status status =
         answered ? job_read_reply(text_slice(&reply), result) : report_loss(w, time_limit, retired);
     text_free(&reply);

@@ -2,9 +2,8 @@
 // the caller's own process.
 #pragma once
 
+#include "base/child.h"
 #include "compiler/job.h"
-
-#include <sys/types.h>
 
 // Zeroed but for the first three fields, it is ready: the process starts when it is first needed,
 // and again after it has ended. One thread at a time may use it. After a fork, the child gets a
@@ -14,8 +13,8 @@ typedef struct {
     double time_limit;   // seconds for one job; zero for the default
     int niceness;
 
-    pid_t pid, owner;
-    int socket, output;
+    child process;
+    int output;
 } worker;
 
 // The job's `scratch` is chosen here.

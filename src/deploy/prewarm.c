@@ -1,9 +1,9 @@
-// jit_prewarm.
+#include "deploy/prewarm.h"
+
 #include "base/files.h"
 #include "cache/pack.h"
 #include "deploy/batches.h"
 #include "expr/lower.h"
-#include "jit/context.h"
 
 #include <pthread.h>
 #include <signal.h>
@@ -14,7 +14,8 @@
 enum { MAX_TARGETS = 64 };
 
 typedef struct {
-    jit_context *context;
+    supply *supply;
+    target_finder devices;
     const jit_prewarm_options *options;
     target targets[MAX_TARGETS];
     size_t target_count;
@@ -46,31 +47,23 @@ static jit_status add_target(prewarm *p, slice name) {
     return text_status(&p->target_names);
 }
 
-// The context's device, and unless it was named by number, the others of its kind.
-static jit_status detect_targets(prewarm *p) {
-    const char *current = jit_target(p->context);
-    TRY(current ? add_target(p, slice_of(current)) : jit_last_status());
-    const backend *kind = backends[p->context->device.backend];
-    int count = 0;
-    if (p->context->device.ordinal < 0)
-        TRY(kind->count(&count));
-    for (int ordinal = 0; ordinal < count; ordinal++) {
-        device_visit visit;
-        TRY(kind->enter(ordinal, &visit));
-        device_leave(&visit);
-        TRY(add_target(p, slice_of(visit.device->target.name)));
-    }
-    return JIT_OK;
-}
-
-static jit_status choose_targets(prewarm *p) {
-    if (!p->options->targets)
-        return detect_targets(p);
+static jit_status add_targets(prewarm *p, slice lists) {
     // CMake's lists of targets have semicolons.
-    for (slice lists = slice_of(p->options->targets), list; slice_next(&lists, ';', &list);)
+    for (slice list; slice_next(&lists, ';', &list);)
         for (slice name; slice_next(&list, ',', &name);)
             TRY(add_target(p, name));
     return p->target_count ? JIT_OK : fail(JIT_ERROR_ARGUMENT, "the list of targets is empty");
+}
+
+static jit_status choose_targets(prewarm *p) {
+    if (p->options->targets)
+        return add_targets(p, slice_of(p->options->targets));
+    text names = {0};
+    jit_status status = p->devices.list(p->devices.state, &names);
+    if (status == JIT_OK)
+        status = add_targets(p, text_slice(&names));
+    text_free(&names);
+    return status;
 }
 
 // Says now what would otherwise show only when everything had been compiled.
@@ -110,7 +103,7 @@ static bool is_stored(const supply *s, const code_request *request) {
 // Copies the requests that must be compiled, and gives their count. A pack needs the very module
 // that its batch makes, whatever else the cache has.
 static size_t list_wanted(const prewarm *p, const batch *b, text *code, code_request *wanted) {
-    const supply *s = &p->context->supply;
+    const supply *s = p->supply;
     if (supply_find_module(s, b->requests, b->count, code))
         return 0;
     size_t count = 0;
@@ -124,7 +117,7 @@ static jit_status build(const prewarm *p, const batch *b, worker *w, text *code,
     code_request *wanted = calloc(b->count, sizeof *wanted);
     if (!wanted)
         return fail_memory();
-    const supply *s = &p->context->supply;
+    supply *s = p->supply;
     *compiled = list_wanted(p, b, code, wanted);
     jit_status status = !*compiled                 ? JIT_OK
                         : s->settings->may_compile ? supply_compile(s, w, wanted, *compiled, code)
@@ -153,7 +146,7 @@ static void account(prewarm *p, const batch *b, jit_status status, size_t compil
     if (status == JIT_OK) {
         p->progress.compiled += compiled;
         p->progress.found += b->count - compiled;
-        p->context->counters[JIT_COMPILES] += compiled;
+        p->supply->counters[JIT_COMPILES] += compiled;
     } else if (status == JIT_ERROR_COMPILE && !b->requests->program) {
         p->bad_sources++;
         report_problem(p, b->lines[0]);
@@ -169,7 +162,7 @@ static void account(prewarm *p, const batch *b, jit_status status, size_t compil
 
 static void *build_batches(void *state) {
     prewarm *p = state;
-    worker w = {.program = p->context->settings.named.worker};
+    worker w = {.program = p->supply->workers.program};
     pthread_mutex_lock(&p->lock);
     while (!p->failure && p->next_batch < p->batches.count) {
         size_t index = p->next_batch++, compiled = 0;
@@ -226,7 +219,7 @@ static jit_status write_pack(prewarm *p) {
 
 // Elsewhere a module that is not kept only costs time. Here keeping it is the whole job.
 static jit_status confirm_cached(const prewarm *p) {
-    const supply *s = &p->context->supply;
+    const supply *s = p->supply;
     for (const batch *b = p->batches.items; b < p->batches.items + p->batches.count; b++) {
         text code = {0};
         bool whole = supply_find_module(s, b->requests, b->count, &code);
@@ -275,7 +268,7 @@ static void check_batch(prewarm *p, const supply *s, const batch *b) {
 static jit_status check_all(prewarm *p) {
     const char *pack = p->options->pack;
     const supply one_pack = {.packs = &pack, .pack_count = 1};
-    const supply *s = pack ? &one_pack : &p->context->supply;
+    const supply *s = pack ? &one_pack : p->supply;
     for (size_t i = 0; i < p->batches.count; i++)
         check_batch(p, s, &p->batches.items[i]);
     if (p->progress.found == p->progress.total)
@@ -308,12 +301,8 @@ static jit_status run(prewarm *p) {
     return p->options->pack ? write_pack(p) : confirm_cached(p);
 }
 
-jit_status jit_prewarm_in(jit_context *context, const jit_prewarm_options *options) {
-    if (!options || !options->manifest)
-        return fail(JIT_ERROR_ARGUMENT, "no manifest is named");
-    TRY(check_struct_version("jit_prewarm_options", options->version));
-    TRY(context_resolve(&context));
-    prewarm p = {.context = context, .options = options, .lock = PTHREAD_MUTEX_INITIALIZER};
+jit_status prewarm_run(supply *s, const jit_prewarm_options *options, target_finder devices) {
+    prewarm p = {s, devices, options, .lock = PTHREAD_MUTEX_INITIALIZER};
     jit_status status = run(&p);
     for (size_t i = 0; p.modules && i < p.batches.count; i++)
         text_free(&p.modules[i]);
@@ -323,8 +312,4 @@ jit_status jit_prewarm_in(jit_context *context, const jit_prewarm_options *optio
     manifest_free(&p.manifest);
     arena_free(&p.memory);
     return status;
-}
-
-jit_status jit_prewarm(const jit_prewarm_options *options) {
-    return jit_prewarm_in(NULL, options);
 }

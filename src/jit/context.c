@@ -1,9 +1,6 @@
 #include "jit/context.h"
 
 #include "base/lock.h"
-#include "jit/kernel.h"
-#include "jit/load.h"
-#include "jit/remote.h"
 
 #include <stdlib.h>
 
@@ -14,10 +11,11 @@ const char *jit_version(void) {
 static jit_status set_up(jit_context *c, const jit_options *options) {
     TRY(settings_load(&c->settings, options, &c->fixed));
     TRY(supply_init(&c->supply, &c->settings, &c->fixed));
-    c->worker.program = c->settings.named.worker;
-    TRY(client_init(&c->daemon, c->settings.named.socket, &c->fixed));
-    if (remote_is_named(c->settings.named.device))
-        return remote_init(c);
+    TRY(recorder_init(&c->recorder, &c->settings, &c->fixed));
+    if (remote_is_named(c->settings.named.device)) {
+        c->remote = remote_create(&c->supply.daemon, &c->settings, &c->fixed);
+        return c->remote ? JIT_OK : fail_memory();
+    }
     if (c->settings.named.device) {
         TRY(device_choice_parse(c->settings.named.device, &c->device));
         c->has_device = true;
@@ -29,18 +27,16 @@ jit_context *jit_context_create(const jit_options *options) {
     jit_context *c = calloc(1, sizeof *c);
     if ((c ? set_up(c, options) : fail_memory()) == JIT_OK)
         return c;
-    jit_context_destroy(c);
+    context_free(c);
     return NULL;
 }
 
-void jit_context_destroy(jit_context *c) {
+void context_free(jit_context *c) {
     if (!c)
         return;
-    worker_stop(&c->worker);
-    remote_free(c);
-    unload_all(c);
-    kernels_free(c);
-    recorder_free(&c->supply.recorder);
+    remote_free(c->remote);
+    recorder_free(&c->recorder);
+    supply_free(&c->supply);
     arena_free(&c->fixed);
     free(c);
 }
@@ -55,7 +51,7 @@ jit_status context_resolve(jit_context **context) {
     if (atomic_compare_exchange_strong(&default_context, context, created))
         *context = created;
     else
-        jit_context_destroy(created);
+        context_free(created);
     return JIT_OK;
 }
 
@@ -78,14 +74,14 @@ jit_status context_enter(jit_context *c, device_visit *visit) {
 
 uint64_t jit_count(jit_context *context, jit_counter counter) {
     bool valid = (unsigned)counter < COUNTER_COUNT && context_resolve(&context) == JIT_OK;
-    return valid ? context->counters[counter] : 0;
+    return valid ? context->supply.counters[counter] : 0;
 }
 
 const char *jit_target(jit_context *context) {
     if (context_resolve(&context) != JIT_OK)
         return NULL;
     if (context->remote)
-        return remote_target(context);
+        return remote_target(context->remote);
     device_visit visit;
     if (context_enter(context, &visit) != JIT_OK)
         return NULL;

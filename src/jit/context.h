@@ -1,20 +1,18 @@
 #pragma once
 
-#include "client/client.h"
+#include "client/remote.h"
+#include "deploy/record.h"
 #include "device/detect.h"
-#include "supply/supply.h"
+#include "supply/module.h"
 
 #include <stdatomic.h>
-
-enum { COUNTER_COUNT = JIT_COMPILES + 1 };
 
 struct jit_context {
     arena fixed; // holds what is set at creation
     settings settings;
     supply supply;
-    client daemon;
-    struct remote *remote; // NULL unless the device is "daemon"
-    _Atomic uint64_t counters[COUNTER_COUNT];
+    recorder recorder;
+    remote *remote; // NULL unless the device is "daemon"
 
     device_choice device; // valid once `has_device` is set: compiling alone needs none
     atomic_bool has_device;
@@ -26,10 +24,11 @@ struct jit_context {
 
     // Under LOCK_LOAD
     arena loaded;
-    worker worker;
-    map modules; // by the digest of the code, and the device
+    module_table modules;
 };
 
+// Frees what creation made. The context may be NULL or half built, and holds no kernels.
+void context_free(jit_context *c);
 // Replaces NULL with the default context.
 jit_status context_resolve(jit_context **context);
 // Makes the context's device current. The visit must be ended with device_leave(). It fails

@@ -32,3 +32,7 @@ static inline code_request kernel_request(const jit_kernel *k, variant_id varian
     return (code_request){
         .text = k->text, .dtype = k->dtype, .program = k->program, .variant = variant, .target = t};
 }
+
+static inline remote_kernel kernel_for_daemon(const jit_kernel *k) {
+    return (remote_kernel){k->text, k->dtype, k->program};
+}

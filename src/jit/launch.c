@@ -1,7 +1,6 @@
 // jit_apply and jit_launch.
-#include "base/lock.h"
+#include "base/wait.h"
 #include "jit/load.h"
-#include "jit/remote.h"
 #include "plan/scalars.h"
 
 static jit_status launch_on(jit_kernel *k, const device *d, const layout *l,
@@ -12,7 +11,7 @@ static jit_status launch_on(jit_kernel *k, const device *d, const layout *l,
     jit_status status = load_variant(k, p, variant, stream);
     // A table only saves time, so the launch goes on without one: for now if the stream is being
     // captured, and for good if it could not be had.
-    if (status != JIT_OK && variant == VARIANT_TABLE) {
+    if (status != JIT_OK && variant == VARIANT_TABLE && !was_interrupted()) {
         if (status != JIT_ERROR_ARGUMENT)
             p->table_from = INT64_MAX;
         variant = VARIANT_DENSE;
@@ -26,12 +25,11 @@ static jit_status launch_in_daemon(jit_kernel *k, const layout *l, const jit_sca
                                    const uint64_t *scalars) {
     bool done = false;
     device_visit visit;
-    lock_take(LOCK_REMOTE);
-    jit_status status = remote_run(k, l, given, &done);
-    if (status == JIT_OK && !done)
-        status = cpu_backend.enter(0, &visit) ?: launch_on(k, visit.device, l, scalars, NULL);
-    lock_drop(LOCK_REMOTE);
-    return status;
+    TRY(remote_run(k->context->remote, kernel_for_daemon(k), l, given, &done));
+    if (done)
+        return JIT_OK;
+    TRY(cpu_backend.enter(0, &visit));
+    return launch_on(k, visit.device, l, scalars, NULL);
 }
 
 static jit_status launch(jit_kernel *k, const layout *l, const jit_scalar *given,

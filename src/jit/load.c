@@ -1,8 +1,6 @@
 #include "jit/load.h"
 
 #include "base/lock.h"
-#include "jit/remote.h"
-#include "supply/module.h"
 
 #include <stdlib.h>
 
@@ -85,7 +83,7 @@ static jit_status find_function(jit_kernel *k, placement *p, variant_id variant,
     const device *d = p->device;
     code_request request = kernel_request(k, variant, &d->target);
     const loaded_module *module = NULL;
-    TRY(module_load(k->context, d, &request, &module));
+    TRY(module_load(&k->context->modules, &k->context->supply, d, &request, &module));
     slice code = text_slice(&module->code);
     p->overlaps[variant] = k->context->settings.use_overlap && d->backend->can_overlap &&
                            d->backend->can_overlap(code);
@@ -98,7 +96,7 @@ static jit_status find_function(jit_kernel *k, placement *p, variant_id variant,
                                 function);
 }
 
-static jit_status load_function(jit_kernel *k, placement *p, variant_id variant) {
+static jit_status load_claimed(jit_kernel *k, placement *p, variant_id variant) {
     if (is_loaded(p, variant))
         return JIT_OK;
     void *function = p->functions[variant];
@@ -108,6 +106,17 @@ static jit_status load_function(jit_kernel *k, placement *p, variant_id variant)
         TRY(fill_table(p));
     p->functions[variant] = function;
     return JIT_OK;
+}
+
+static jit_status load_function(jit_kernel *k, placement *p, variant_id variant) {
+    if (is_loaded(p, variant))
+        return JIT_OK;
+    code_request request = kernel_request(k, variant, &p->device->target);
+    claim loading;
+    TRY(supply_claim(&k->context->supply, &request, &loading));
+    jit_status status = load_claimed(k, p, variant);
+    claim_drop(&loading);
+    return status;
 }
 
 jit_status load_variant(jit_kernel *k, placement *p, variant_id variant, void *stream) {
@@ -121,12 +130,9 @@ jit_status load_variant(jit_kernel *k, placement *p, variant_id variant, void *s
             "before the capture",
             request_title_of(&request).text);
     }
-    lock_take(LOCK_LOAD);
-    jit_status status = variant == VARIANT_TABLE ? load_function(k, p, VARIANT_DENSE) : JIT_OK;
-    if (status == JIT_OK)
-        status = load_function(k, p, variant);
-    lock_drop(LOCK_LOAD);
-    return status;
+    if (variant == VARIANT_TABLE)
+        TRY(load_function(k, p, VARIANT_DENSE));
+    return load_function(k, p, variant);
 }
 
 // Loads the first `count` variants. A table only saves time, so one that is not stored where
@@ -156,7 +162,7 @@ static jit_status load_on_current_device(jit_kernel *k, variant_id count) {
 
 jit_status load_dense(jit_kernel *k) {
     if (k->context->remote)
-        return remote_target(k->context) ? JIT_OK : jit_last_status();
+        return remote_target(k->context->remote) ? JIT_OK : jit_last_status();
     return load_on_current_device(k, VARIANT_DENSE + 1);
 }
 
@@ -164,7 +170,7 @@ jit_status jit_prepare(jit_kernel *kernel) {
     if (!kernel)
         return kernel_missing();
     if (kernel->context->remote)
-        return remote_prepare(kernel);
+        return remote_prepare(kernel->context->remote, kernel_for_daemon(kernel));
     return load_on_current_device(kernel, VARIANT_COUNT);
 }
 
@@ -178,6 +184,6 @@ void unload_all(jit_context *c) {
                 device_leave(&visit);
             }
         }
-    modules_unload(c);
+    modules_unload(&c->modules);
     arena_free(&c->loaded);
 }

@@ -1,5 +1,5 @@
 // jit_alloc, jit_free, jit_copy and jit_sync.
-#include "jit/remote.h"
+#include "jit/context.h"
 
 static jit_status leave(const device_visit *visit, jit_status status) {
     device_leave(visit);
@@ -9,7 +9,7 @@ static jit_status leave(const device_visit *visit, jit_status status) {
 static jit_status allocate(jit_context *c, size_t bytes, void **memory) {
     TRY(context_resolve(&c));
     if (c->remote)
-        return remote_alloc(c, bytes, memory);
+        return remote_alloc(c->remote, bytes, memory);
     device_visit v;
     TRY(context_enter(c, &v));
     return leave(&v, v.device->backend->alloc(v.device, bytes, memory));
@@ -26,7 +26,7 @@ jit_status jit_free_in(jit_context *context, void *memory) {
         return JIT_OK;
     TRY(context_resolve(&context));
     if (context->remote)
-        return remote_release(context, memory);
+        return remote_release(context->remote, memory);
     device_visit v;
     TRY(context_enter(context, &v));
     return leave(&v, v.device->backend->release(v.device, memory));
@@ -38,8 +38,10 @@ jit_status jit_copy_in(jit_context *context, void *to, const void *from, size_t 
     if (!to || !from)
         return fail(JIT_ERROR_ARGUMENT, "cannot copy %s NULL", to ? "from" : "to");
     TRY(context_resolve(&context));
-    if (context->remote)
-        return remote_copy(to, from, bytes);
+    if (context->remote) {
+        memmove(to, from, bytes);
+        return JIT_OK;
+    }
     device_visit v;
     TRY(context_enter(context, &v));
     return leave(&v, v.device->backend->copy(v.device, to, from, bytes));

@@ -1,6 +1,6 @@
 // jit_source and jit_source_launch.
 #include "base/lock.h"
-#include "supply/module.h"
+#include "jit/context.h"
 #include "supply/source_job.h"
 #include "supply/user_source.h"
 
@@ -40,7 +40,7 @@ static jit_status intern(jit_context *c, slice bytes, jit_function **f) {
     jit_source_code code;
     jit_status status = user_source_read(bytes, &scratch, &code);
     if (status == JIT_OK)
-        status = record_source(&c->supply.recorder, &code);
+        status = record_source(&c->recorder, &code);
     arena_free(&scratch);
     TRY(status);
     lock_take(LOCK_KERNELS);
@@ -56,18 +56,21 @@ static loaded_function *find_loaded(const jit_function *f, const device *d) {
     return l;
 }
 
-static jit_status add_loaded(jit_function *f, const device *d, loaded_function **added) {
+static jit_status add_loaded(jit_function *f, const device *d, const code_request *request,
+                             loaded_function **added) {
+    jit_context *c = f->context;
     const loaded_module *module = NULL;
     void *handle = NULL;
-    TRY(module_load(f->context, d, &(code_request){.text = f->bytes, .target = &d->target},
-                    &module));
+    TRY(module_load(&c->modules, &c->supply, d, request, &module));
     TRY(d->backend->function(d, module->handle, user_source_entry(f->bytes), 0, &handle));
-    if (!(*added = arena_alloc(&f->context->loaded, sizeof **added)))
-        return fail_memory();
-    **added = (loaded_function){
-        .device = d, .module = module->handle, .handle = handle, .next = f->loaded};
-    f->loaded = *added;
-    return JIT_OK;
+    lock_take(LOCK_LOAD);
+    if ((*added = arena_alloc(&c->loaded, sizeof **added))) {
+        **added = (loaded_function){
+            .device = d, .module = module->handle, .handle = handle, .next = f->loaded};
+        f->loaded = *added;
+    }
+    lock_drop(LOCK_LOAD);
+    return *added ? JIT_OK : fail_memory();
 }
 
 static jit_status load(jit_function *f, const device *d, void *stream, loaded_function **l) {
@@ -79,9 +82,11 @@ static jit_status load(jit_function *f, const device *d, void *stream, loaded_fu
                     "'%s' is not loaded on this device, and cannot be while the stream is "
                     "captured; call jit_source there before the capture",
                     user_source_entry(f->bytes));
-    lock_take(LOCK_LOAD);
-    jit_status status = (*l = find_loaded(f, d)) ? JIT_OK : add_loaded(f, d, l);
-    lock_drop(LOCK_LOAD);
+    code_request request = {.text = f->bytes, .target = &d->target};
+    claim loading;
+    TRY(supply_claim(&f->context->supply, &request, &loading));
+    jit_status status = (*l = find_loaded(f, d)) ? JIT_OK : add_loaded(f, d, &request, l);
+    claim_drop(&loading);
     return status;
 }
 

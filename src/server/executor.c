@@ -1,7 +1,7 @@
 #include "server/executor.h"
 
 #include "base/clock.h"
-#include "jit/remote.h"
+#include "jit/kernel.h"
 #include "server/job.h"
 #include "server/mappings.h"
 #include "server/transfer.h"

@@ -9,7 +9,7 @@ typedef struct fetcher fetcher;
 typedef struct {
     uv_loop_t *loop;
     metrics *metrics;
-    const supply *supply;
+    supply *supply;
     unsigned workers; // it keeps one thread more than this busy
     double time_limit;
     size_t memory_limit;

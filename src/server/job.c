@@ -76,7 +76,7 @@ void job_look_up(fetch_job *j, const supply *s) {
     program_free((program *)request.program);
 }
 
-reply *jobs_compile(fetch_job *const *jobs, size_t count, const supply *s, worker *w) {
+reply *jobs_compile(fetch_job *const *jobs, size_t count, supply *s, worker *w) {
     code_request *requests = calloc(count, sizeof *requests);
     if (!requests)
         return NULL;

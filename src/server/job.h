@@ -39,7 +39,7 @@ static inline slice job_meaning(const fetch_job *j) {
 
 void job_look_up(fetch_job *j, const supply *s);
 // One module for all the jobs, which have one target, or else an error.
-reply *jobs_compile(fetch_job *const *jobs, size_t count, const supply *s, worker *w);
+reply *jobs_compile(fetch_job *const *jobs, size_t count, supply *s, worker *w);
 
 // The type that a message names, where "" is JIT_NO_DTYPE.
 jit_status wire_dtype(const char *name, jit_dtype *dtype);

@@ -1,15 +1,13 @@
 #include "server/runner.h"
 
+#include "base/child.h"
 #include "base/clock.h"
 #include "server/executor.h"
 
 #include <errno.h>
-#include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -33,63 +31,23 @@ struct runner {
     // The thread's, while there is a current run
     run *current;
     reply *result;
-    pid_t executor;
-    int socket;
+    child executor;
 };
-
-// In a process group of its own, so that Ctrl-C lets it finish while the daemon drains.
-static int spawn_executor(runner *r, int socket) {
-    posix_spawn_file_actions_t files;
-    posix_spawnattr_t attributes;
-    posix_spawn_file_actions_init(&files);
-    posix_spawn_file_actions_adddup2(&files, socket, STDIN_FILENO);
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-    // This is the daemon's own program, even after an upgrade has replaced its file.
-    int error = posix_spawn(&r->executor, "/proc/self/exe", &files, &attributes,
-                            (char *[]){"hipjit", "serve", EXECUTOR_OPTION, NULL}, environ);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&files);
-    return error;
-}
-
-static bool start_executor(runner *r) {
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-        return false;
-    int error = spawn_executor(r, ends[1]);
-    close(ends[1]);
-    r->socket = ends[0];
-    if (error) {
-        close(r->socket);
-        r->executor = 0;
-        errno = error;
-    }
-    return !error;
-}
-
-// Once it returns, nothing more is written to any client's memory. Gives the wait status.
-static int stop_executor(runner *r) {
-    int status = 0;
-    if (r->executor) {
-        kill(r->executor, SIGKILL);
-        TEMP_FAILURE_RETRY(waitpid(r->executor, &status, 0));
-        close(r->socket);
-        r->executor = 0;
-    }
-    return status;
-}
 
 // An executor that has died or retired since its last request cannot be sent to, and is replaced.
 static bool deliver(runner *r, slice message, const message_files *files, double deadline) {
-    if (r->executor && message_send_with(r->socket, message, files, deadline))
+    if (r->executor.pid && message_send_with(r->executor.socket, message, files, deadline))
         return true;
-    stop_executor(r);
-    return start_executor(r) && message_send_with(r->socket, message, files, deadline);
+    child_stop(&r->executor);
+    // This is the daemon's own program, even after an upgrade has replaced its file.
+    char *arguments[] = {"hipjit", "serve", EXECUTOR_OPTION, NULL};
+    return child_start(&r->executor, "/proc/self/exe", arguments, environ, -1) &&
+           message_send_with(r->executor.socket, message, files, deadline);
 }
 
+// Once it returns, nothing more is written to any client's memory.
 static reply *explain_loss(runner *r) {
-    int cause = errno, status = stop_executor(r);
+    int cause = errno, status = child_stop(&r->executor);
     if (cause == ETIMEDOUT)
         return reply_decline("the executor was stopped after %g seconds", r->o.time_limit);
     if (cause != EPIPE)
@@ -104,7 +62,7 @@ static reply *ask_executor(runner *r, slice message, const message_files *files)
     text body = {0};
     wire_reply contents;
     bool answered = deliver(r, message, files, deadline) &&
-                    message_receive(r->socket, &body, WIRE_MAX_REPLY, deadline) &&
+                    message_receive(r->executor.socket, &body, WIRE_MAX_REPLY, deadline) &&
                     wire_read_reply(text_slice(&body), &contents) == JIT_OK;
     reply *result = answered ? reply_encode(contents) : explain_loss(r);
     text_free(&body);
@@ -117,7 +75,7 @@ jit_status runner_find_target(runner *r, text *name) {
     reply *result = wire_write_request(&(wire_request){.kind = WIRE_DEVICE}, &message)
                         ? NULL
                         : ask_executor(r, text_slice(&message), NULL);
-    stop_executor(r);
+    child_stop(&r->executor);
     text_add(name, reply_text(result));
     bool found = reply_is_done(result);
     reply_drop(result);
@@ -146,7 +104,7 @@ static void after_execute(uv_work_t *work, int status) {
     metrics *m = r->o.metrics;
     bool is_run = r->current->kind == WIRE_RUN;
     m->runs += is_run && reply_is_done(r->result);
-    if (!r->executor) {
+    if (!r->executor.pid) {
         m->executor_losses++;
         fprintf(stderr, "hipjit: %s\n", reply_text(r->result));
     }
@@ -202,6 +160,6 @@ runner *runner_create(const runner_options *options) {
 
 void runner_free(runner *r) {
     if (r)
-        stop_executor(r);
+        child_stop(&r->executor);
     free(r);
 }

@@ -196,7 +196,7 @@ static jit_status start_loop(server *s, const server_options *o) {
         TRY(check_uv(uv_signal_init(&s->loop, &s->signals[i])));
         TRY(check_uv(uv_signal_start(&s->signals[i], on_signal, ending[i])));
     }
-    TRY(listener_open(&s->listener, &s->context->daemon, o->group));
+    TRY(listener_open(&s->listener, &s->context->supply.daemon, o->group));
     TRY(check_uv(uv_poll_init(&s->loop, &s->accepting, s->listener.socket)));
     TRY(check_uv(uv_poll_start(&s->accepting, UV_READABLE, on_acceptable)));
     uv_check_init(&s->loop, &s->turn_end);

@@ -1,6 +1,7 @@
 #include "supply/fetch.h"
 
 #include "base/clock.h"
+#include "base/wait.h"
 #include "compiler/toolchain.h"
 #include "templates/emit.h"
 
@@ -49,43 +50,46 @@ static bool needs_own_compiler(const settings *s, backend_kind backend, const ch
 }
 
 // A compile that failed there is tried again here: the cause may be the daemon's own.
-static bool ask_daemon(jit_context *c, const code_request *request, text *code) {
+static client_outcome ask_daemon(supply *s, const code_request *request, text *code) {
     backend_kind backend = request->target->backend;
     build_name build = fetch_build();
     text compiler = {0};
-    fetch_compiler(&c->settings, backend, &compiler);
+    fetch_compiler(s->settings, backend, &compiler);
     wire_request asked = fetch_message(request);
-    asked.fetch.stored_only = !c->settings.may_compile;
+    asked.fetch.stored_only = !s->settings->may_compile;
     asked.fetch.build = build.text;
-    if (needs_own_compiler(&c->settings, backend, text_string(&compiler)))
+    if (needs_own_compiler(s->settings, backend, text_string(&compiler)))
         asked.fetch.compiler = text_string(&compiler);
-    client_outcome outcome = client_ask(&c->daemon, &asked, NULL, code);
+    client_outcome outcome = client_ask(&s->daemon, &asked, NULL, code);
     if (outcome != CLIENT_DONE && outcome != CLIENT_ABSENT)
-        settings_log(&c->settings, "not served by the daemon: %s", jit_last_error());
+        settings_log(s->settings, "not served by the daemon: %s", jit_last_error());
     text_free(&compiler);
-    return outcome == CLIENT_DONE;
+    return outcome;
 }
 
-static jit_status find_or_make(jit_context *c, const code_request *request, text *code,
+static jit_status find_or_make(supply *s, const code_request *request, text *code,
                                jit_counter *source) {
-    if (supply_find(&c->supply, request, code, source))
+    if (supply_find(s, request, code, source))
         return JIT_OK;
     *source = JIT_DAEMON_HITS;
-    if (ask_daemon(c, request, code))
+    client_outcome outcome = ask_daemon(s, request, code);
+    if (outcome == CLIENT_DONE)
         return JIT_OK;
-    if (!c->settings.may_compile)
-        return supply_refuse(&c->supply, request);
+    if (outcome == CLIENT_INTERRUPTED)
+        return fail_interrupted();
+    if (!s->settings->may_compile)
+        return supply_refuse(s, request);
     *source = JIT_COMPILES;
-    return supply_compile(&c->supply, &c->worker, request, 1, code);
+    return supply_compile(s, NULL, request, 1, code);
 }
 
-jit_status fetch_code(jit_context *c, const code_request *request, text *code) {
+jit_status fetch_code(supply *s, const code_request *request, text *code) {
     double start = clock_now();
     jit_counter source = JIT_COMPILES;
-    TRY(find_or_make(c, request, code, &source));
-    c->counters[source]++;
-    if (c->settings.log)
-        settings_log(&c->settings, "%s in %ld us: %s", fetch_outcomes[source],
+    TRY(find_or_make(s, request, code, &source));
+    s->counters[source]++;
+    if (s->settings->log)
+        settings_log(s->settings, "%s in %ld us: %s", fetch_outcomes[source],
                      (long)((clock_now() - start) * 1e6), request_title_of(request).text);
     return JIT_OK;
 }

@@ -1,13 +1,13 @@
 // The look-up chain: storage, then the daemon, then a compile.
 #pragma once
 
-#include "jit/context.h"
+#include "supply/supply.h"
 
 // Such as "cache hit", for messages.
 extern const char *const fetch_outcomes[COUNTER_COUNT];
 
-// Appends a module that holds the kernel. The caller holds LOCK_LOAD.
-jit_status fetch_code(jit_context *c, const code_request *request, text *code);
+// Appends a module that holds the kernel. The caller holds no lock.
+jit_status fetch_code(supply *s, const code_request *request, text *code);
 
 // The request as a FETCH that any daemon may compile.
 wire_request fetch_message(const code_request *request);

@@ -1,8 +1,10 @@
-// Code, loaded on a device. The caller holds LOCK_LOAD, and is visiting the device.
+// Code, loaded on a device.
 #pragma once
 
 #include "base/hash.h"
-#include "jit/context.h"
+#include "base/map.h"
+#include "device/device.h"
+#include "supply/supply.h"
 
 typedef struct {
     digest contents;
@@ -11,8 +13,15 @@ typedef struct {
     void *handle;
 } loaded_module;
 
-// Fetches the request's module, and loads it unless this context has already.
-jit_status module_load(jit_context *c, const device *d, const code_request *request,
+// Under LOCK_LOAD. A zeroed one is empty.
+typedef struct {
+    map by_contents; // tagged with the device
+    arena memory;
+} module_table;
+
+// Fetches the request's module, and loads it unless the table has it. The caller is visiting the
+// device, and holds no lock.
+jit_status module_load(module_table *table, supply *s, const device *d, const code_request *request,
                        const loaded_module **module);
 // This one visits each device itself.
-void modules_unload(jit_context *c);
+void modules_unload(module_table *table);

@@ -1,6 +1,7 @@
 #include "supply/supply.h"
 
 #include "base/files.h"
+#include "base/hash.h"
 #include "base/lines.h"
 #include "cache/pack.h"
 #include "compiler/toolchain.h"
@@ -30,9 +31,14 @@ static jit_status list_packs(supply *s, slice paths, arena *a) {
 
 jit_status supply_init(supply *s, const settings *settings, arena *a) {
     s->settings = settings;
-    TRY(recorder_init(&s->recorder, settings, a));
+    s->workers.program = settings->named.worker;
+    TRY(client_init(&s->daemon, settings->named.socket, a));
     TRY(list_packs(s, slice_of(settings->named.packs ?: ""), a));
     return cache_init(&s->cache, settings, a);
+}
+
+void supply_free(supply *s) {
+    pool_stop(&s->workers);
 }
 
 // Such as "f16 'x*x'". It is ASCII on one line, whatever the kernel's comments hold.
@@ -68,6 +74,15 @@ cache_key request_key_of(const code_request *request) {
                        .abi = LAUNCH_ABI_VERSION,
                        .oldest_abi = OLDEST_LAUNCH_ABI,
                        .recipe = ""};
+}
+
+jit_status supply_claim(const supply *s, const code_request *request, claim *c) {
+    cache_key key = request_key_of(request);
+    const char *rest[] = {key.variant, key.target->name, s->cache.file ?: ""};
+    uint64_t work = hash_bytes(key.kernel, 0);
+    for (size_t i = 0; i < COUNT_OF(rest); i++)
+        work = hash_bytes(slice_of(rest[i]), work);
+    return claim_take(c, work);
 }
 
 // How a module would be made now, and the keys that the cache would have for it.
@@ -180,8 +195,8 @@ static jit_status compile_module(worker *w, const code_request *requests, size_t
     return status;
 }
 
-jit_status supply_compile(const supply *s, worker *w, const code_request *requests, size_t count,
-                          text *code) {
+static jit_status compile_and_store(const supply *s, worker *w, const code_request *requests,
+                                    size_t count, text *code) {
     module_plan plan;
     compiled result = {0};
     jit_status status = plan_module(s, requests, count, &plan);
@@ -196,5 +211,16 @@ jit_status supply_compile(const supply *s, worker *w, const code_request *reques
     }
     compiled_free(&result);
     module_plan_free(&plan);
+    return status;
+}
+
+jit_status supply_compile(supply *s, worker *w, const code_request *requests, size_t count,
+                          text *code) {
+    if (w)
+        return compile_and_store(s, w, requests, count, code);
+    worker lent;
+    TRY(pool_borrow(&s->workers, &lent));
+    jit_status status = compile_and_store(s, &lent, requests, count, code);
+    pool_return(&s->workers, &lent);
     return status;
 }

@@ -1,10 +1,11 @@
-// Where code comes from when it is not in memory: storage, or else a compiler. It needs no device,
-// and any number of threads may use one supply, each with its own worker.
+// Where code comes from when it is not in memory: storage, the daemon or a compiler. It needs no
+// device, and any number of threads may use one supply.
 #pragma once
 
+#include "base/claim.h"
 #include "cache/cache.h"
-#include "compiler/worker.h"
-#include "deploy/record.h"
+#include "client/client.h"
+#include "compiler/pool.h"
 #include "templates/variant.h"
 
 // One variant of one kernel for one target. It borrows everything that it points to.
@@ -18,21 +19,30 @@ typedef struct {
     const target *target;
 } code_request;
 
+enum { COUNTER_COUNT = JIT_COMPILES + 1 };
+
 typedef struct {
     const settings *settings;
     const char **packs;
     size_t pack_count;
     cache cache;
-    recorder recorder; // holds memory once it has recorded: see recorder_free()
+    client daemon;
+    worker_pool workers;
+    _Atomic uint64_t counters[COUNTER_COUNT];
 } supply;
 
 jit_status supply_init(supply *s, const settings *settings, arena *a);
+// Accepts a zeroed one.
+void supply_free(supply *s);
+
+// Waits while another thread fetches the same code, which that thread will load or store.
+jit_status supply_claim(const supply *s, const code_request *request, claim *c);
 
 // Appends a stored module that holds the kernel, and says where it was.
 bool supply_find(const supply *s, const code_request *request, text *code, jit_counter *found_in);
 // Compiles requests for one target into one module, stores it, and appends it to `code`. A user's
-// source must be the only request.
-jit_status supply_compile(const supply *s, worker *w, const code_request *requests, size_t count,
+// source must be the only request. With a NULL worker, one of the pool's is used.
+jit_status supply_compile(supply *s, worker *w, const code_request *requests, size_t count,
                           text *code);
 // Appends the module that supply_compile() would make of these requests, if the cache has it.
 bool supply_find_module(const supply *s, const code_request *requests, size_t count, text *code);

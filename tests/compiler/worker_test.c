@@ -72,11 +72,11 @@ static void wait_for_hang(pid_t *worker_pid, pid_t *compiler_pid) {
 Test(worker, one_process_serves_many_compiles_and_leaves_no_files) {
     worker w = {0};
     assert_ok(compile(&w, "gfx90a", empty_kernel, NULL));
-    pid_t first = w.pid;
+    pid_t first = w.process.pid;
     assert_ok(compile(&w, "cpu", "int f(void) { return 1; }", NULL));
     assert_fails(compile(&w, "gfx90a", "not a kernel", NULL), JIT_ERROR_COMPILE, "error");
     assert_ok(compile(&w, "gfx1030", empty_kernel, NULL));
-    cr_assert(w.pid == first && temporary_files() == 0);
+    cr_assert(w.process.pid == first && temporary_files() == 0);
     worker_stop(&w);
     cr_assert(!process_is_alive(first));
 }
@@ -86,11 +86,11 @@ Test(worker, an_unknown_target_is_refused_before_it_can_crash_hiprtc) {
     assert_fails(compile(&w, "gfx9999", empty_kernel, NULL), JIT_ERROR_COMPILE,
                  "unknown target 'gfx9999'");
     assert_contains(jit_last_error(), " gfx90a ");
-    pid_t first = w.pid;
+    pid_t first = w.process.pid;
     assert_fails(compile(&w, "gfx1030:xnack-", empty_kernel, NULL), JIT_ERROR_COMPILE,
                  "a feature that it lacks");
     assert_ok(compile(&w, "gfx90a:xnack-", empty_kernel, NULL));
-    cr_assert(w.pid == first);
+    cr_assert(w.process.pid == first);
     worker_stop(&w);
 }
 
@@ -120,8 +120,8 @@ Test(worker, killed_while_idle_it_is_replaced_unnoticed) {
     signal(SIGCHLD, SIG_IGN); // as some hosts do, so that no child can be waited for
     worker w = {0};
     assert_ok(compile(&w, "gfx90a", empty_kernel, NULL));
-    kill(w.pid, SIGKILL);
-    wait_until(!process_is_alive(w.pid));
+    kill(w.process.pid, SIGKILL);
+    wait_until(!process_is_alive(w.process.pid));
     assert_ok(compile(&w, "gfx90a", empty_kernel, NULL));
     worker_stop(&w);
 }
@@ -213,7 +213,7 @@ Test(worker, a_hit_starts_no_worker) {
     for (int round = 0; round < 2; round++) {
         jit_context *c = jit_context_create(NULL);
         assert_made(jit_unary_in(c, "x + 1", F32));
-        cr_assert((c->worker.pid != 0) == (round == 0));
+        cr_assert((c->supply.workers.idle_count != 0) == (round == 0));
         jit_context_destroy(c);
     }
 }
@@ -227,14 +227,14 @@ Test(worker, keeps_clear_of_standard_descriptors_that_the_host_has_closed) {
         close(i);
     worker w = {0};
     jit_status status = compile(&w, "cpu", "int k;", NULL);
-    pid_t first = w.pid;
+    pid_t first = w.process.pid;
     for (int i = 0; i < 3; i++) {
         dup2(saved[i], i);
         close(saved[i]);
     }
     assert_ok(status);
     assert_ok(compile(&w, "cpu", "int k;", NULL));
-    cr_assert(w.pid == first);
+    cr_assert(w.process.pid == first);
     worker_stop(&w);
 }
 

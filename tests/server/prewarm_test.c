@@ -1,7 +1,7 @@
 // Manifests, packs and users' own source, through the daemon.
 #include "harness.h"
 
-#include "base/lock.h"
+#include "jit/context.h"
 #include "supply/fetch.h"
 #include "supply/user_source.h"
 
@@ -80,10 +80,8 @@ static jit_status fetch_source(jit_context *c, const char *source, text *code) {
     target t;
     assert_ok(target_parse(slice_of("gfx90a"), &t));
     assert_ok(user_source_write(&(jit_source_code){.text = source, .entry = "fill"}, &bytes));
-    lock_take(LOCK_LOAD);
     jit_status status =
-        fetch_code(c, &(code_request){.text = text_slice(&bytes), .target = &t}, code);
-    lock_drop(LOCK_LOAD);
+        fetch_code(&c->supply, &(code_request){.text = text_slice(&bytes), .target = &t}, code);
     text_free(&bytes);
     return status;
 }

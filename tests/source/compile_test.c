@@ -38,7 +38,7 @@ static jit_status fetch_for(const char *arch, const jit_source_code *code) {
     code_request request = {.text = text_slice(&bytes), .target = &t};
     was_stored = status == JIT_OK && supply_find(&context->supply, &request, &module, &found_in);
     if (status == JIT_OK && !was_stored)
-        status = supply_compile(&context->supply, &context->worker, &request, 1, &module);
+        status = supply_compile(&context->supply, NULL, &request, 1, &module);
     text_free(&bytes);
     text_free(&module);
     return status;
@@ -185,7 +185,7 @@ Test(compile, a_request_that_is_cut_short_is_refused) {
     assert_ok(user_source_write(SOURCE(.text = KERNEL, OPTION("-O1"), HEADER("h", "")), &bytes));
     for (size_t size = 0; size < bytes.size; size++) {
         code_request request = {{bytes.data, size}, .target = &(target){.name = "gfx90a"}};
-        assert_fails(supply_compile(&context->supply, &context->worker, &request, 1, &module),
+        assert_fails(supply_compile(&context->supply, NULL, &request, 1, &module),
                      JIT_ERROR_ARGUMENT, "malformed");
         assert_contains(request_title_of(&request).text, "(source, gfx90a)");
     }

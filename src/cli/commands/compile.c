@@ -1,6 +1,5 @@
 #include "base/clock.h"
 #include "base/files.h"
-#include "base/lock.h"
 #include "cli/kernel_option.h"
 #include "jit/kernel.h"
 #include "supply/fetch.h"
@@ -21,10 +20,7 @@ static jit_status choose_target(jit_context *context, const char *named, target 
 
 static jit_status fetch(compilation *c, const code_request *request) {
     double start = clock_now();
-    lock_take(LOCK_LOAD);
-    jit_status status = fetch_code(c->context, request, &c->result);
-    lock_drop(LOCK_LOAD);
-    TRY(status);
+    TRY(fetch_code(&c->context->supply, request, &c->result));
     jit_counter source = 0;
     while (source < JIT_COMPILES && !jit_count(c->context, source))
         source++;

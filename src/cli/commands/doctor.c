@@ -1,6 +1,7 @@
 #include "cli/command.h"
 #include "compiler/toolchain.h"
 #include "device/gpu.h"
+#include "jit/context.h"
 #include "supply/fetch.h"
 #include "templates/emit.h"
 
@@ -50,7 +51,9 @@ static jit_status try_compiler(jit_context *c, const target *t, compiled *result
         compile_job job = {.target = *t, .compiler = text_string(&compiler), .source = source.data};
         option_lists lists;
         toolchain_set_options(&job, needs, &lists);
-        status = worker_compile(&c->worker, &job, result);
+        worker w = {.program = c->settings.named.worker};
+        status = worker_compile(&w, &job, result);
+        worker_stop(&w);
     }
     text_free(&source);
     text_free(&compiler);
@@ -128,15 +131,15 @@ static bool describe_daemon(slice status, text *detail) {
 static void report_daemon(jit_context *c) {
     text status = {0}, detail = {0};
     client_outcome outcome = client_ask(
-        &c->daemon, &(wire_request){.kind = WIRE_STATUS, .format = "json"}, NULL, &status);
+        &c->supply.daemon, &(wire_request){.kind = WIRE_STATUS, .format = "json"}, NULL, &status);
     bool usable = outcome == CLIENT_DONE && describe_daemon(text_slice(&status), &detail);
     if (outcome != CLIENT_DONE)
         text_format(&detail, "%s\n%s\n", jit_last_error(),
                     outcome == CLIENT_ABSENT
                         ? "it is optional: without it, each process compiles for itself"
                         : "restart it, or set HIPJIT_SOCKET to another path");
-    text_format(&detail, "looked at %s, %s", c->daemon.path,
-                c->daemon.private_folder ? "the default" : "from HIPJIT_SOCKET");
+    text_format(&detail, "looked at %s, %s", c->supply.daemon.path,
+                c->supply.daemon.private_folder ? "the default" : "from HIPJIT_SOCKET");
     report("daemon",
            usable                     ? "ok"
            : outcome == CLIENT_ABSENT ? "none"

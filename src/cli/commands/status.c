@@ -12,7 +12,7 @@ static jit_status status(const arguments *args) {
         request.format = json ? "json" : "prometheus";
     jit_context *c = jit_context_create(NULL);
     text report = {0};
-    bool answered = c && client_ask(&c->daemon, &request, NULL, &report) == CLIENT_DONE;
+    bool answered = c && client_ask(&c->supply.daemon, &request, NULL, &report) == CLIENT_DONE;
     fputs(text_string(&report), stdout);
     text_free(&report);
     jit_context_destroy(c);

@@ -24,7 +24,7 @@ static jit_status stop_daemon(const client *daemon) {
 static jit_status stop(const arguments *args) {
     (void)args;
     jit_context *c = jit_context_create(NULL);
-    jit_status status = c ? stop_daemon(&c->daemon) : jit_last_status();
+    jit_status status = c ? stop_daemon(&c->supply.daemon) : jit_last_status();
     jit_context_destroy(c);
     return status;
 }

@@ -1,0 +1,297 @@
+#include "client/remote.h"
+
+#include "base/lock.h"
+#include "client/region.h"
+#include "device/device.h"
+#include "plan/compact.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/queue.h>
+
+_Static_assert((int)MAX_RANK == (int)WIRE_MAX_RANK, "a layout must fit a message");
+
+enum {
+    STAGING_ALIGNMENT = 256,
+    STAGING_KEPT = 256 << 20, // new pages cost more than copying to them, so this much is reused
+};
+
+typedef struct allocation {
+    region memory;
+    LIST_ENTRY(allocation) link;
+} allocation;
+
+struct remote {
+    client *daemon;
+    const settings *settings;
+    atomic_bool has_found_daemon, has_target;
+
+    // Under LOCK_REMOTE, but for `target` once `has_target` is set
+    LIST_HEAD(, allocation) allocations;
+    region spare_staging;
+    unsigned spare_generation;
+    target target;
+};
+
+bool remote_is_named(const char *device) {
+    slice name = slice_trim(slice_of(device ?: ""));
+    return name.size == strlen("daemon") && strncasecmp(name.data, "daemon", name.size) == 0;
+}
+
+remote *remote_create(client *daemon, const settings *s, arena *a) {
+    remote *r = arena_alloc(a, sizeof *r);
+    if (r)
+        *r = (remote){daemon, s};
+    return r;
+}
+
+static void allocation_free(allocation *a) {
+    LIST_REMOVE(a, link);
+    region_free(&a->memory);
+    free(a);
+}
+
+void remote_free(remote *r) {
+    if (!r)
+        return;
+    for (allocation *a = LIST_FIRST(&r->allocations), *next; a; a = next) {
+        next = LIST_NEXT(a, link);
+        allocation_free(a);
+    }
+    region_free(&r->spare_staging);
+}
+
+jit_status remote_alloc(remote *r, size_t bytes, void **memory) {
+    allocation *a = calloc(1, sizeof *a);
+    jit_status status = a ? region_create(&a->memory, bytes) : fail_memory();
+    if (status != JIT_OK) {
+        free(a);
+        return status;
+    }
+    *memory = a->memory.data;
+    lock_take(LOCK_REMOTE);
+    LIST_INSERT_HEAD(&r->allocations, a, link);
+    lock_drop(LOCK_REMOTE);
+    return JIT_OK;
+}
+
+static allocation *allocation_at(const remote *r, const void *address) {
+    allocation *a = LIST_FIRST(&r->allocations);
+    while (a && (uintptr_t)address - (uintptr_t)a->memory.data >= a->memory.size)
+        a = LIST_NEXT(a, link);
+    return a;
+}
+
+jit_status remote_release(remote *r, void *memory) {
+    lock_take(LOCK_REMOTE);
+    allocation *a = allocation_at(r, memory);
+    bool known = a && a->memory.data == memory;
+    if (known)
+        allocation_free(a);
+    lock_drop(LOCK_REMOTE);
+    return known ? JIT_OK
+                 : fail(JIT_ERROR_ARGUMENT, "%p is not from this context's jit_alloc", memory);
+}
+
+// A daemon that was never there is a mistake to report. One that goes away is a fault to ride out.
+static jit_status judge(remote *r, client_outcome outcome) {
+    if (outcome != CLIENT_ABSENT && outcome != CLIENT_UNUSABLE)
+        r->has_found_daemon = true;
+    if (outcome == CLIENT_FAILED || outcome == CLIENT_INTERRUPTED || !r->has_found_daemon)
+        return jit_last_status();
+    if (outcome != CLIENT_DONE)
+        settings_log(r->settings, "using this process's CPU: %s", jit_last_error());
+    return JIT_OK;
+}
+
+static jit_status learn_target(remote *r) {
+    text name = {0};
+    client_outcome outcome =
+        client_ask(r->daemon, &(wire_request){.kind = WIRE_DEVICE}, NULL, &name);
+    jit_status status = judge(r, outcome);
+    lock_take(LOCK_REMOTE);
+    if (outcome == CLIENT_DONE && !r->has_target) {
+        status = target_parse(text_slice(&name), &r->target);
+        r->has_target = status == JIT_OK;
+    }
+    lock_drop(LOCK_REMOTE);
+    text_free(&name);
+    return status;
+}
+
+const char *remote_target(remote *r) {
+    if (!r->has_target && learn_target(r) != JIT_OK)
+        return NULL;
+    if (r->has_target)
+        return r->target.name;
+    device_visit visit;
+    return cpu_backend.enter(0, &visit) == JIT_OK ? visit.device->target.name : NULL;
+}
+
+static client_outcome ask_about(remote *r, remote_kernel k, wire_request *request,
+                                const message_files *files) {
+    request->dtype = jit_dtype_name(k.dtype) ?: "";
+    request->text = k.text;
+    text nothing = {0};
+    client_outcome outcome = client_ask(r->daemon, request, files, &nothing);
+    text_free(&nothing);
+    return outcome;
+}
+
+jit_status remote_prepare(remote *r, remote_kernel k) {
+    return judge(r, ask_about(r, k, &(wire_request){.kind = WIRE_PREPARE}, NULL));
+}
+
+// Where the daemon finds each operand: in its own allocation, or packed in the staging region.
+typedef struct {
+    layout shared;
+    region *homes[JIT_MAX_TENSORS], staging;
+} placing;
+
+// A run that is cut short must leave its inputs whole, so the daemon never works in place.
+static bool overwrites_input(const layout *l, unsigned operand) {
+    for (unsigned i = 0; operand >= l->first_output && i < l->first_output; i++)
+        if (l->data[i] == l->data[operand])
+            return true;
+    return false;
+}
+
+static jit_status choose_home(remote *r, const program *p, const layout *l, unsigned operand,
+                              placing *placed) {
+    allocation *a = allocation_at(r, l->data[operand]);
+    bool is_shared = a && !a->memory.is_withdrawn && !overwrites_input(l, operand);
+    placed->homes[operand] = is_shared ? &a->memory : &placed->staging;
+    if (!a)
+        return JIT_OK;
+    byte_range range = layout_range(l, operand);
+    size_t offset = range.first - (uintptr_t)a->memory.data;
+    if (offset < a->memory.size && range.end - range.first <= a->memory.size - offset)
+        return JIT_OK;
+    return fail(JIT_ERROR_ARGUMENT, "'%s' reaches outside its allocation of %zu bytes",
+                operand_parameter(p, operand)->name, a->memory.size);
+}
+
+static jit_status take_staging(remote *r, size_t size, region *staging) {
+    if (size == 0)
+        return JIT_OK;
+    lock_take(LOCK_REMOTE);
+    *staging = r->spare_staging;
+    r->spare_staging = (region){0};
+    // After a fork, the parent is still using the one that was inherited.
+    bool serves = size <= staging->size && r->spare_generation == lock_generation();
+    lock_drop(LOCK_REMOTE);
+    if (serves)
+        return JIT_OK;
+    region_free(staging);
+    return region_create(staging, size);
+}
+
+static void return_staging(remote *r, region *staging) {
+    lock_take(LOCK_REMOTE);
+    if (!r->spare_staging.data && staging->size <= STAGING_KEPT) {
+        r->spare_staging = *staging;
+        r->spare_generation = lock_generation();
+        *staging = (region){0};
+    }
+    lock_drop(LOCK_REMOTE);
+    region_free(staging);
+}
+
+static jit_status place(remote *r, const program *p, const layout *l, placing *placed) {
+    size_t offsets[JIT_MAX_TENSORS], staged = 0;
+    for (unsigned i = 0; i < l->operands; i++) {
+        lock_take(LOCK_REMOTE);
+        jit_status status = choose_home(r, p, l, i, placed);
+        lock_drop(LOCK_REMOTE);
+        TRY(status);
+        offsets[i] = staged;
+        if (placed->homes[i] == &placed->staging)
+            staged += roundup(packed_size(l, i), STAGING_ALIGNMENT);
+    }
+    TRY(take_staging(r, staged, &placed->staging));
+    placed->shared = *l;
+    for (unsigned i = 0; i < l->operands; i++) {
+        if (placed->homes[i] != &placed->staging)
+            continue;
+        packed_place(&placed->shared, i, placed->staging.data + offsets[i]);
+        if (i < l->first_output)
+            layout_copy(&placed->shared, l, i);
+    }
+    return JIT_OK;
+}
+
+static unsigned file_number(message_files *files, int file) {
+    unsigned number = 0;
+    while (number < files->count && files->files[number] != file)
+        number++;
+    if (number == files->count)
+        files->files[files->count++] = file;
+    return number;
+}
+
+static client_outcome send_run(remote *r, remote_kernel k, const layout *l, const placing *placed,
+                               const jit_scalar *scalars) {
+    const program *p = k.program;
+    message_files files = {0};
+    wire_request request = {
+        .kind = WIRE_RUN,
+        .run = {(uint32_t)p->input_count, (uint32_t)p->output_count, (uint32_t)p->scalar_count}};
+    for (unsigned i = 0; i < l->operands; i++) {
+        tensor_axes axes = {0};
+        jit_tensor t = layout_tensor(p, &placed->shared, i, &axes);
+        wire_tensor *sent = &request.run.tensors[i];
+        *sent =
+            (wire_tensor){jit_dtype_name(t.dtype), file_number(&files, placed->homes[i]->file),
+                          (uint64_t)((char *)t.data - placed->homes[i]->data), (uint32_t)t.rank};
+        memcpy(sent->shape, axes.shape, sizeof sent->shape);
+        memcpy(sent->strides, axes.strides, sizeof sent->strides);
+    }
+    for (size_t i = 0; i < p->scalar_count; i++)
+        request.run.scalars[i] = scalars[i];
+    return ask_about(r, k, &request, &files);
+}
+
+// A daemon that was stopped may wake at any time, and would write its results over newer data.
+static jit_status withdraw_outputs(const layout *l, const placing *placed) {
+    jit_status status = JIT_OK;
+    lock_take(LOCK_REMOTE);
+    for (unsigned i = l->first_output; i < l->operands; i++) {
+        region *home = placed->homes[i];
+        byte_range range = layout_range(l, i);
+        uintptr_t start = (uintptr_t)home->data;
+        if (home != &placed->staging)
+            status = region_withdraw(home, range.first - start, range.end - start) ?: status;
+    }
+    lock_drop(LOCK_REMOTE);
+    return status;
+}
+
+// Another thread's run may have withdrawn an allocation, which hides what the daemon wrote there.
+static bool collect_outputs(const layout *l, const placing *placed) {
+    bool arrived = true;
+    lock_take(LOCK_REMOTE);
+    for (unsigned i = l->first_output; i < l->operands; i++)
+        arrived &= !placed->homes[i]->is_withdrawn;
+    lock_drop(LOCK_REMOTE);
+    for (unsigned i = l->first_output; arrived && i < l->operands; i++)
+        if (placed->homes[i] == &placed->staging)
+            layout_copy(l, &placed->shared, i);
+    return arrived;
+}
+
+jit_status remote_run(remote *r, remote_kernel k, const layout *l, const jit_scalar *scalars,
+                      bool *done) {
+    placing placed = {0};
+    TRY(place(r, k.program, l, &placed));
+    client_outcome outcome = send_run(r, k, l, &placed, scalars);
+    jit_status status = judge(r, outcome);
+    *done = outcome == CLIENT_DONE && collect_outputs(l, &placed);
+    if (outcome == CLIENT_LOST || outcome == CLIENT_INTERRUPTED) {
+        status = withdraw_outputs(l, &placed) ?: status;
+        region_free(&placed.staging);
+    }
+    return_staging(r, &placed.staging);
+    return status;
+}
