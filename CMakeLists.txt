@@ -53,8 +53,9 @@ list(JOIN commands " " HIPJIT_COMMANDS)
 file(RELATIVE_PATH HIPJIT_LIBRARY_TO_PROGRAMS "${CMAKE_INSTALL_FULL_LIBDIR}" "${CMAKE_INSTALL_FULL_BINDIR}")
 configure_file(cmake/build_config.h.in "${generated}/build_config.h")
 
-file(GLOB templates CONFIGURE_DEPENDS src/templates/*/*.hip src/templates/launch_abi.h)
-file(GLOB_RECURSE generator CONFIGURE_DEPENDS src/expr/* src/templates/*)
+file(GLOB templates CONFIGURE_DEPENDS src/templates/*/*.hip src/templates/arguments/*.h)
+file(GLOB_RECURSE generator CONFIGURE_DEPENDS src/expr/* src/templates/* src/plan/variants/*
+     src/base/families.c)
 add_custom_command(
   OUTPUT "${generated}/embedded.h"
   COMMAND ${CMAKE_COMMAND} "-DOUTPUT=${generated}/embedded.h" "-DTEMPLATES=${templates}"
@@ -64,7 +65,7 @@ add_custom_command(
   VERBATIM)
 
 # The library's own parts, with every symbol reachable: for the programs and the tests.
-hipjit_sources(sources base expr templates compiler cache device client plan supply deploy jit)
+hipjit_sources(sources base expr templates compiler cache device client plan plan/variants supply deploy jit)
 add_library(hipjit_objects OBJECT ${sources} "${generated}/embedded.h")
 target_include_directories(hipjit_objects PUBLIC include src "${generated}" PRIVATE ${XXHASH_INCLUDE_DIR})
 set(needed SQLite::SQLite3 m)

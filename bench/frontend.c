@@ -6,7 +6,7 @@
 #include "base/settings.h"
 #include "compiler/toolchain.h"
 #include "compiler/worker.h"
-#include "templates/emit.h"
+#include "plan/variants.h"
 
 enum { ROUNDS = 15 };
 
@@ -18,8 +18,7 @@ static double time_front_end(const char *kernel, jit_dtype type, const target *t
         text_truncate(source, 0);
         double start = clock_now();
         program *p = program_parse(slice_of(kernel), type, NULL);
-        REQUIRE(p &&
-                emit_module(&(kernel_variant){p, VARIANT_DENSE}, 1, t, source, needs) == JIT_OK);
+        REQUIRE(p && variant_emit(p, t, VARIANT_DENSE, source, needs) == JIT_OK);
         program_free(p);
         samples[i] = clock_now() - start;
     }

@@ -31,11 +31,14 @@ static void learn_arguments(subject *s) {
     REQUIRE(jit_launch(s->kernel, &s->call) == JIT_OK &&
             layout_of_call(s->kernel->program, &s->call, &l) == JIT_OK);
     placement spy = *s->kernel->placements;
+    job j = placement_job(&spy, &l, NULL);
+    variant_id id = 0;
+    REQUIRE(placement_choose(&spy, &j, NULL, &id) == JIT_OK);
     device d = *spy.device;
     d.backend = &(backend){.launch = record};
     spy.device = &d;
     recording = s;
-    REQUIRE(plan_launch(&spy, plan_variant(&spy, &l), &l, NULL, NULL) == JIT_OK);
+    REQUIRE(placement_launch(&spy, id, &j, NULL) == JIT_OK);
 }
 
 static double time_library(const subject *s) {

@@ -6,8 +6,8 @@
 // With a STEP, the stock side compiles one variant in every STEP, and its time is scaled up.
 #include "base/files.h"
 #include "deploy/manifest.h"
+#include "plan/variants.h"
 #include "stock_hiprtc.h"
-#include "templates/emit.h"
 
 #include <sched.h>
 
@@ -46,8 +46,7 @@ static double time_stock(const manifest *m, const target *t, size_t step, size_t
             if (++*variants % step)
                 continue;
             text source = {0};
-            REQUIRE(r->program &&
-                    !emit_module(&(kernel_variant){r->program, r->variant}, 1, t, &source, NULL));
+            REQUIRE(r->program && !variant_emit(r->program, t, r->variant, &source, NULL));
             seconds += stock_time(&stock, source.data);
             timed++;
             text_free(&source);

@@ -30,8 +30,7 @@ static bool describe_amd(target *t) {
     const char *number = t->name + 3;
     size_t digits = strspn(number, "0123456789abcdef");
     t->backend = BACKEND_HIP;
-    t->wave = digits == 3 ? 64 : 32; // gfx10 and later are RDNA
-    t->shared_bytes = (strncmp(number, "95", 2) == 0 ? 160 : 64) * 1024;
+    t->family = family_of(BACKEND_HIP, (unsigned)strtoul(number, NULL, 16));
     return (digits == 3 || digits == 4) &&
            !*skip_feature(skip_feature(number + digits, ":sramecc"), ":xnack");
 }
@@ -39,10 +38,8 @@ static bool describe_amd(target *t) {
 static bool describe_nvidia(target *t) {
     const char *number = t->name + 3;
     size_t digits = strspn(number, "0123456789");
-    long version = strtol(number, NULL, 10);
     t->backend = BACKEND_CUDA;
-    t->wave = 32;
-    t->shared_bytes = (version == 80 || (version >= 90 && version < 120) ? 160 : 48) * 1024;
+    t->family = family_of(BACKEND_CUDA, (unsigned)strtoul(number, NULL, 16));
     return (digits == 2 || digits == 3) && !number[digits];
 }
 
@@ -50,8 +47,7 @@ static bool describe_cpu(target *t) {
     if (strcmp(t->name, "cpu") == 0)
         memcpy(t->name, host_cpu(), strlen(host_cpu()) + 1);
     t->backend = BACKEND_CPU;
-    t->wave = 32;
-    t->shared_bytes = 256 * 1024; // about what stays in a core's own cache
+    t->family = family_of(BACKEND_CPU, 0);
     for (slice rest = slice_of("x86-64 x86-64-v3 x86-64-v4 armv8-a"), n;
          slice_next(&rest, ' ', &n);)
         if (slice_is(n, t->name))

@@ -2,7 +2,7 @@
 
 #include "base/settings.h"
 #include "expr/types.h"
-#include "templates/variant.h"
+#include "plan/variants.h"
 
 #include <string.h>
 
@@ -72,7 +72,7 @@ void describe_as_completion(const command *const *commands) {
         printf("%s ", types[type].name);
     fputs("' ;;\n    *,--variant) words='", stdout);
     for (variant_id variant = 0; variant < VARIANT_COUNT; variant++)
-        printf("%s ", variant_names[variant]);
+        printf("%s ", variant_name(variant));
     puts("' ;;");
     for (; *commands; commands++) {
         // Operands that are a choice of words, such as list|clear, complete too.

@@ -142,7 +142,7 @@ size_t manifest_requests(const manifest_kernel *k, const target *t,
         return t->backend != BACKEND_CPU;
     size_t count = 0;
     for (; request.variant < VARIANT_COUNT; request.variant++)
-        if (variant_applies(k->program, t, request.variant))
+        if (variant_is_wanted(k->program, t, request.variant, NULL))
             requests[count++] = request;
     return count;
 }

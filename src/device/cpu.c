@@ -16,16 +16,16 @@
 #include <unistd.h>
 
 enum {
-    ALIGNMENT = 256,               // as the GPU runtimes give
-    ELEMENTS_PER_THREAD = 1 << 18, // about what it takes to repay starting one
-    LANES = 256,                   // a short job has one thread, however many CPUs there are
+    ALIGNMENT = 256, // as the GPU runtimes give
 };
 
 static device host;
 
 static void describe_host(void) {
-    host = (device){.backend = &cpu_backend, .name = "CPU", .units = usable_cpus(), .lanes = LANES};
+    host = (device){.backend = &cpu_backend, .name = "CPU", .units = usable_cpus()};
     target_parse(slice_of("cpu"), &host.target);
+    // A short job has one thread, however many CPUs there are.
+    host.lanes = host.target.family->tuning->lanes_per_unit;
 }
 
 static jit_status count(int *devices) {
@@ -155,8 +155,8 @@ static void *run_thread(void *self) {
 
 static jit_status launch(const device *d, const device_launch *l) {
     grid_run run = {.launch = l, .shared_size = roundup((size_t)l->shared_bytes, ALIGNMENT)};
-    run.threads =
-        (unsigned)MAX(MIN(l->elements / ELEMENTS_PER_THREAD, MIN(d->units, l->grid[0])), 1);
+    uint64_t worth = l->elements / d->target.family->tuning->elements_per_thread;
+    run.threads = (unsigned)MAX(MIN(worth, MIN(d->units, l->grid[0])), 1);
     run.batch = howmany(l->grid[0], 16 * run.threads);
     if (l->shared_bytes)
         TRY(alloc(d, run.threads * run.shared_size, (void **)&run.shared));

@@ -130,15 +130,14 @@ static jit_status find_function(const device *d, void *module, const char *name,
         "allow a kernel its shared memory");
 }
 
-// Code for a GPU before sm_90, or from a release without the wait, must start in its turn.
-static bool can_overlap(slice code) {
+static bool can_start_early(const device *d) {
     int version = 0;
-    return code_defines(code, "hipjit_awaits_turn") && cuDriverGetVersion(&version) == 0 &&
-           version >= CUDA_FIRST_TO_CAPTURE_OVERLAP;
+    return d->target.family->first >= CUDA_FIRST_FAMILY_TO_OVERLAP &&
+           cuDriverGetVersion(&version) == 0 && version >= CUDA_FIRST_TO_CAPTURE_OVERLAP;
 }
 
 static jit_status launch(const device *d, const device_launch *l) {
-    if (!l->overlaps)
+    if (!l->starts_early)
         return gpu_launch(d, l);
     static cuda_launch_attribute overlap = {CUDA_LAUNCH_MAY_OVERLAP, {1}};
     cuda_launch_config config = {.grid = {l->grid[0], l->grid[1], l->grid[2]},
@@ -156,6 +155,6 @@ const backend cuda_backend = {.count = count,
                               .release = release,
                               .unload = unload,
                               .function = find_function,
-                              .can_overlap = can_overlap,
+                              .can_start_early = can_start_early,
                               .launch = launch,
                               GPU_BACKEND_CALLS};

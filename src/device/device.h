@@ -3,10 +3,6 @@
 
 #include "base/target.h"
 
-#include <string.h>
-
-enum { GPU_LANES_PER_UNIT = 2048 };
-
 // A place where modules load: a HIP device, a CUDA context, or the CPU. The record lasts as long as
 // the process.
 typedef struct device {
@@ -26,7 +22,7 @@ typedef struct {
     unsigned grid[3], block[3], shared_bytes;
     void **arguments; // a pointer to each of the function's parameters
     void *stream;
-    bool overlaps;     // it may start as the kernel before it drains: see `can_overlap`
+    bool starts_early; // as the kernel before it drains: see `can_start_early`
     uint64_t elements; // lets the CPU decide how many threads are worth starting
 } device_launch;
 
@@ -59,24 +55,14 @@ typedef struct backend {
     // `shared_bytes` is the most that any launch of the function will ask for.
     jit_status (*function)(const device *d, void *module, const char *name, unsigned shared_bytes,
                            void **function);
-    // Whether the code's kernels wait for their turn by themselves. NULL where none can.
-    bool (*can_overlap)(slice code);
+    // Whether generated kernels may start before the one ahead of them has ended. They then wait
+    // for it by themselves. NULL where none can.
+    bool (*can_start_early)(const device *d);
     jit_status (*launch)(const device *d, const device_launch *launch);
 } backend;
 
 extern const backend hip_backend, cuda_backend, cpu_backend;
 extern const backend *const backends[BACKEND_COUNT];
-
-// Whether its symbol table has this name. Asking the HIP runtime for a function that is not there
-// would leave an error for the program's own hipGetLastError.
-static inline bool code_defines(slice code, const char *name) {
-    return memmem(code.data, code.size, name, strlen(name) + 1) != NULL;
-}
-
-// Whether a job of this many elements outgrows a GPU's last-level cache, going by an H100's.
-static inline bool is_past_cache(const device *d, int64_t elements) {
-    return elements > 40 * d->lanes;
-}
 
 static inline void device_leave(const device_visit *visit) {
     if (visit->previous)

@@ -139,8 +139,9 @@ static jit_status describe(gpu_runtime *runtime, device *d) {
     TRY(gpu_check(runtime, runtime->attribute(&units, runtime->units_attribute, d->ordinal),
                   "describe a device"));
     d->units = (unsigned)MAX(units, 1);
-    d->lanes = (int64_t)d->units * GPU_LANES_PER_UNIT;
-    return runtime->describe_target(d);
+    TRY(runtime->describe_target(d));
+    d->lanes = (int64_t)d->units * d->target.family->tuning->lanes_per_unit;
+    return JIT_OK;
 }
 
 jit_status gpu_add_device(gpu_runtime *runtime, device found, const device **added) {

@@ -12,7 +12,7 @@ static jit_kernel *request(jit_context *c, const char *spelling, jit_dtype dtype
     // Anything longer is refused for its length, so there is no need to read to its end.
     slice given = {spelling, strnlen(spelling, 2 * (size_t)MAX_KERNEL_TEXT)};
     bool ready = context_resolve(&c) == JIT_OK && kernel_intern(c, given, dtype, &k) == JIT_OK &&
-                 load_dense(k) == JIT_OK;
+                 load_usual(k) == JIT_OK;
     return ready ? k : NULL;
 }
 
@@ -47,7 +47,7 @@ static jit_kernel *derive(jit_kernel *k, derived_kind kind, const char *word) {
             k->derived[kind] = derived;
         text_free(&spelling);
     }
-    return derived && load_dense(derived) == JIT_OK ? derived : NULL;
+    return derived && load_usual(derived) == JIT_OK ? derived : NULL;
 }
 
 jit_kernel *jit_backward(jit_kernel *kernel) {

@@ -1,5 +1,4 @@
 // jit_apply and jit_launch.
-#include "base/wait.h"
 #include "jit/load.h"
 #include "plan/scalars.h"
 
@@ -7,17 +6,10 @@ static jit_status launch_on(jit_kernel *k, const device *d, const layout *l,
                             const uint64_t *scalars, void *stream) {
     placement *p = NULL;
     TRY(load_placement(k, d, &p));
-    variant_id variant = plan_variant(p, l);
-    jit_status status = load_variant(k, p, variant, stream);
-    // A table only saves time, so the launch goes on without one: for now if the stream is being
-    // captured, and for good if it could not be had.
-    if (status != JIT_OK && variant == VARIANT_TABLE && !was_interrupted()) {
-        if (status != JIT_ERROR_ARGUMENT)
-            p->table_from = INT64_MAX;
-        variant = VARIANT_DENSE;
-        status = load_variant(k, p, variant, stream);
-    }
-    return status ? status : plan_launch(p, variant, l, scalars, stream);
+    job j = placement_job(p, l, scalars);
+    variant_id id = 0;
+    TRY(placement_choose(p, &j, stream, &id));
+    return placement_launch(p, id, &j, stream);
 }
 
 // The operands are in host memory, so the CPU can finish what the daemon does not.

@@ -52,10 +52,7 @@ static jit_status parse(const fetch_job *j, code_request *request) {
     request->program = program_parse(j->text, j->dtype, NULL);
     if (!request->program)
         return jit_last_status();
-    if (j->variant == VARIANT_TABLE &&
-        !geometry_of(request->program, &j->target, j->variant).table_entries)
-        return fail(JIT_ERROR_ARGUMENT, "no table fits %s", request_title_of(request).text);
-    return JIT_OK;
+    return variant_describe(request->program, &j->target, j->variant, &(kernel_variant){0});
 }
 
 void job_look_up(fetch_job *j, const supply *s) {
@@ -64,7 +61,7 @@ void job_look_up(fetch_job *j, const supply *s) {
     jit_status status = parse(j, &request);
     // It starts with a letter, as no request's own key does.
     if (status == JIT_OK && request.program && strlen(request.program->canonical) <= MAX_MEANING) {
-        text_format(&j->meaning, "%s %s %s", variant_names[j->variant], j->target.name,
+        text_format(&j->meaning, "%s %s %s", variant_name(j->variant), j->target.name,
                     request.program->canonical);
         status = text_status(&j->meaning);
     }

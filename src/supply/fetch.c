@@ -21,7 +21,7 @@ wire_request fetch_message(const code_request *request) {
                                     .compiler = "",
                                     .is_source = !request->program,
                                     .target = request->target->name,
-                                    .variant = variant_names[request->variant]},
+                                    .variant = variant_name(request->variant)},
                           .dtype = jit_dtype_name(request->dtype) ?: "",
                           .text = request->text};
 }

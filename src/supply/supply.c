@@ -7,6 +7,7 @@
 #include "compiler/toolchain.h"
 #include "supply/source_job.h"
 #include "supply/user_source.h"
+#include "templates/contents.h"
 #include "templates/emit.h"
 
 #include <stdio.h>
@@ -60,7 +61,7 @@ request_title request_title_of(const code_request *request) {
     request_title title = kernel_title_of(request);
     size_t size = strlen(title.text);
     snprintf(title.text + size, sizeof title.text - size, " (%s, %s)",
-             request->program ? variant_names[request->variant] : "source", request->target->name);
+             request->program ? variant_name(request->variant) : "source", request->target->name);
     return title;
 }
 
@@ -69,10 +70,10 @@ cache_key request_key_of(const code_request *request) {
     if (!request->program)
         return (cache_key){request->text, "source", request->target, .abi = 0, .recipe = ""};
     return (cache_key){slice_of(request->program->canonical),
-                       variant_names[request->variant],
+                       variant_name(request->variant),
                        request->target,
-                       .abi = LAUNCH_ABI_VERSION,
-                       .oldest_abi = OLDEST_LAUNCH_ABI,
+                       .abi = MODULE_FORMAT,
+                       .oldest_abi = MODULE_FORMAT,
                        .recipe = ""};
 }
 
@@ -165,13 +166,14 @@ jit_status supply_refuse(const supply *s, const code_request *request) {
 }
 
 static jit_status describe_generated(const code_request *requests, size_t count, arena *a,
-                                     text *source, compile_job *job) {
-    kernel_variant *kernels = arena_alloc(a, count * sizeof *kernels);
+                                     kernel_variant *kernels, text *source, compile_job *job) {
+
     option_lists *lists = arena_alloc(a, sizeof *lists);
     if (!kernels || !lists)
         return fail_memory();
     for (size_t i = 0; i < count; i++)
-        kernels[i] = (kernel_variant){requests[i].program, requests[i].variant};
+        TRY(variant_describe(requests[i].program, requests->target, requests[i].variant,
+                             &kernels[i]));
     source_needs needs;
     TRY(emit_module(kernels, count, requests->target, source, &needs));
     job->source = source->data;
@@ -184,13 +186,19 @@ static jit_status compile_module(worker *w, const code_request *requests, size_t
     for (size_t i = 0; count > 1 && i < count; i++)
         if (!requests[i].program)
             return fail(JIT_ERROR_ARGUMENT, "a user's source needs a module of its own");
+    kernel_variant *kernels = arena_alloc(&plan->memory, count * sizeof *kernels);
     text source = {0};
     compile_job job = {.target = *requests->target, .compiler = text_string(&plan->compiler)};
-    jit_status status = requests->program
-                            ? describe_generated(requests, count, &plan->memory, &source, &job)
-                            : source_job_describe(requests->text, &plan->memory, &job);
+    jit_status status =
+        requests->program
+            ? describe_generated(requests, count, &plan->memory, kernels, &source, &job)
+            : source_job_describe(requests->text, &plan->memory, &job);
     if (status == JIT_OK)
         status = worker_compile(w, &job, result);
+    if (status == JIT_OK && requests->program) {
+        contents_append(kernels, count, &result->code);
+        status = text_status(&result->code);
+    }
     text_free(&source);
     return status;
 }

@@ -6,7 +6,7 @@
 #include "cache/cache.h"
 #include "client/client.h"
 #include "compiler/pool.h"
-#include "templates/variant.h"
+#include "plan/variants.h"
 
 // One variant of one kernel for one target. It borrows everything that it points to.
 // With a NULL program it is a user's source instead: see user_source.h. Its text may then be any

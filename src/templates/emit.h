@@ -5,11 +5,6 @@
 #include "base/text.h"
 #include "templates/variant.h"
 
-typedef struct {
-    const program *program;
-    variant_id variant;
-} kernel_variant;
-
 // Each one's function is named by variant_entry(). `needs` may be NULL.
 jit_status emit_module(const kernel_variant *kernels, size_t count, const target *t, text *source,
                        source_needs *needs);

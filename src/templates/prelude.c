@@ -3,7 +3,14 @@
 #include "embedded.h"
 #include "templates/template.h"
 
-void prelude_write(text *out, backend_kind backend, slice declarations) {
+static void write_conversions(text *out, unsigned conversions) {
+    text_add(out, conversions & CONVERTS_BF16 ? "#define NATIVE_BF16\n" : "");
+    text_add(out, conversions & CONVERTS_OCP_F8 ? "#define NATIVE_OCP_F8\n" : "");
+    text_add(out, conversions & CONVERTS_FNUZ_F8 ? "#define NATIVE_FNUZ_F8\n" : "");
+}
+
+void prelude_write(text *out, const target *t, slice declarations) {
+    backend_kind backend = t->backend;
     static const struct {
         const char *basics, *maths, *vectors;
     } own[BACKEND_COUNT] = {
@@ -20,10 +27,11 @@ void prelude_write(text *out, backend_kind backend, slice declarations) {
 
     const char *parts[] = {embedded_types,     own[backend].basics, embedded_bits,
                            own[backend].maths, embedded_real,       embedded_integer,
-                           embedded_bessel,    embedded_convert,    own[backend].vectors,
-                           embedded_launch_abi};
+                           embedded_bessel,    embedded_convert,    own[backend].vectors};
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         template_expand(out, parts[i], &scope);
+        if (parts[i] == embedded_types)
+            write_conversions(out, t->family->conversions);
         text_add(out, *parts[i] ? "\n" : "");
     }
     text_append(out, declarations.data, declarations.size);

@@ -5,4 +5,4 @@
 #include "base/text.h"
 
 // `declarations` are those of the vendor functions that the kernels call.
-void prelude_write(text *out, backend_kind backend, slice declarations);
+void prelude_write(text *out, const target *t, slice declarations);

@@ -2,28 +2,52 @@
 
 #include "base/map.h"
 
+#include <assert.h>
 #include <string.h>
 
 static bool is_letter_or_digit(char c) {
     return (c >= '0' && c <= '9') || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z');
 }
 
-static const template_binding *find_in(const template_scope *scope, slice name) {
-    for (size_t i = 0; scope && i < MAX_BINDINGS && scope->bindings[i].name; i++)
-        if (scope->bindings[i].name[0] == name.data[0] && slice_is(name, scope->bindings[i].name))
-            return &scope->bindings[i];
+static void bind(template_scope *scope, template_binding binding) {
+    template_binding *place = scope->bindings;
+    while (place->name && strcmp(place->name, binding.name) != 0)
+        place++;
+    assert(place + 1 < scope->bindings + MAX_BINDINGS);
+    *place = binding;
+}
+
+void template_bind(template_scope *scope, const char *name, const char *value) {
+    bind(scope, (template_binding){name, value});
+}
+
+void template_bind_list(template_scope *scope, const char *name, const template_scope *items,
+                        size_t count) {
+    bind(scope, (template_binding){name, .items = items, .count = count});
+}
+
+typedef struct scope_chain {
+    const template_scope *scope;
+    const struct scope_chain *outer;
+} scope_chain;
+
+static const template_binding *find(const scope_chain *chain, slice name) {
+    for (; chain && name.size; chain = chain->outer) {
+        const template_binding *all = chain->scope->bindings;
+        for (size_t i = 0; i < MAX_BINDINGS && all[i].name; i++)
+            if (all[i].name[0] == name.data[0] && slice_is(name, all[i].name))
+                return &all[i];
+    }
     return NULL;
 }
 
-static void substitute(text *out, slice source, const template_scope *item,
-                       const template_scope *scope) {
+static void substitute(text *out, slice source, const scope_chain *chain) {
     const char *at = source.data, *end = at + source.size, *sign;
     while ((sign = memchr(at, '$', (size_t)(end - at)))) {
         slice name = {sign + 1, 0};
         while (is_letter_or_digit(name.data[name.size]))
             name.size++;
-        const template_binding *binding = find_in(item, name);
-        binding = binding ? binding : find_in(scope, name);
+        const template_binding *binding = find(chain, name);
         text_append(out, at, (size_t)((binding ? sign : name.data + name.size) - at));
         text_add(out, binding ? binding->value : "");
         at = name.data + name.size;
@@ -43,25 +67,42 @@ static slice next_directive(const char *from, slice *words) {
     return (slice){start, (size_t)(end + 1 - start)};
 }
 
-void template_expand(text *out, const char *source, const template_scope *scope) {
+static bool holds(const template_binding *b) {
+    return b->value ? *b->value && strcmp(b->value, "0") != 0 : b->count != 0;
+}
+
+// Expands up to the end of the block that `source` is in, and gives what follows that. Without
+// `is_on` it only finds the end.
+static const char *expand(text *out, const char *source, const scope_chain *chain, bool is_on,
+                          bool is_on_after_else) {
     while (*source) {
-        slice words, verb, line = next_directive(source, &words);
-        substitute(out, (slice){source, (size_t)(line.data - source)}, NULL, scope);
+        slice words, verb = {0}, line = next_directive(source, &words);
+        if (is_on)
+            substitute(out, (slice){source, (size_t)(line.data - source)}, chain);
         source = line.data + line.size;
-        const template_binding *binding =
-            slice_next(&words, ' ', &verb) ? find_in(scope, words) : NULL;
-        if (!binding) {
-            text_append(out, line.data, line.size);
+        if (!slice_next(&words, ' ', &verb) || slice_is(verb, "end"))
+            break;
+        const template_binding *b = is_on ? find(chain, words) : NULL;
+        if (slice_is(verb, "else")) {
+            is_on = is_on_after_else;
+        } else if (is_on && !b) {
+            text_format(out, "#error the template has no %.*s\n", SLICE_ARGS(words));
         } else if (slice_is(verb, "insert")) {
-            text_add(out, binding->value);
+            text_add(out, b ? b->value : "");
+        } else if (slice_is(verb, "if")) {
+            source = expand(out, source, chain, b && holds(b), b && !holds(b));
         } else {
-            line = next_directive(source, &words);
-            slice block = {source, (size_t)(line.data - source)};
-            for (size_t i = 0; i < binding->count; i++)
-                substitute(out, block, &binding->items[i], scope);
-            source = line.data + line.size;
+            const char *block = source;
+            for (size_t i = 0; b && i < b->count; i++)
+                source = expand(out, block, &(scope_chain){&b->items[i], chain}, true, false);
+            source = source == block ? expand(out, block, chain, false, false) : source;
         }
     }
+    return source;
+}
+
+void template_expand(text *out, const char *source, const template_scope *scope) {
+    expand(out, source, &(scope_chain){scope, NULL}, true, false);
 }
 
 // The name that ends at `bracket`.

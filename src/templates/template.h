@@ -1,7 +1,9 @@
 // The template language. `$name` is a variable; a name is letters and digits. Lines of their own:
-//   // @each LIST ... // @end   once for each item, with the item's variables
-//   // @insert NAME             the variable's text
-// Blocks do not nest.
+//   // @each LIST ... // @end              once for each item, with the item's variables
+//   // @if NAME ... // @else ... // @end   the first part if the variable is not "0" or empty,
+//                                          or the list has items
+//   // @insert NAME                        the variable's text
+// Blocks nest, and a name is looked up from the innermost item outward.
 #pragma once
 
 #include "base/text.h"
@@ -15,11 +17,16 @@ typedef struct {
     size_t count;
 } template_binding;
 
-enum { MAX_BINDINGS = 24 };
+enum { MAX_BINDINGS = 32 };
 
 struct template_scope {
     template_binding bindings[MAX_BINDINGS]; // up to the first without a name
 };
+
+// Adds a binding to the scope, or replaces the one of that name.
+void template_bind(template_scope *scope, const char *name, const char *value);
+void template_bind_list(template_scope *scope, const char *name, const template_scope *items,
+                        size_t count);
 
 // A name that nothing binds is left as it is, for the compiler to report.
 void template_expand(text *out, const char *source, const template_scope *scope);

@@ -1,78 +1,54 @@
-// A kernel's variants, and the sizes that host and kernel must agree on.
+// What the emitter needs to know of a variant. plan/variants.h has the rest of its descriptor.
 #pragma once
 
 #include "base/target.h"
 #include "expr/program.h"
 
-// Stored code is called as launch_abi.h, this file and the entry names say. Raise the first when
-// new code would not serve an earlier host, and say so in the changelog. The host's launches are
-// right for the code of every version from the second on, so that packs go on serving.
-enum { LAUNCH_ABI_VERSION = 3, OLDEST_LAUNCH_ABI = 1 };
+// The sizes that a variant's code is built with. They are stored with it, in this order, and the
+// host plans by what is stored. So add a field only at the end, and let zero mean what held before.
+// X(field, its name in templates)
+#define GEOMETRY(X)                                                                                \
+    X(width, "width")                /* elements in a vector */                                    \
+    X(lanes, "lanes")                /* the most in a block */                                     \
+    X(passes, "passes")              /* vectors that a lane holds at once */                       \
+    X(shared_bytes, "sharedBytes")   /* the most that a launch asks for */                         \
+    X(long_gathers, "longGathers")   /* whether loads take so many registers that fewer run */     \
+    X(staged_inputs, "stagedInputs") /* how many inputs fit in a tile of single elements */        \
+    X(table_entries, "entries")                                                                    \
+    X(maths_cost, "mathsCost") /* instructions for an element, where there is a table */
 
-// Every GPU gives a block this much shared memory without being asked.
-enum { MAX_TILE_BYTES = 48 * 1024 };
-// In a tile that is taken singly, each staged input is sure of room for this many elements.
-enum { SINGLE_ROOM = 1280 };
-
-// X(id, name), where kernels/<name>.hip is the template
-#define VARIANTS(X)                                                                                \
-    X(DENSE, dense)                                                                                \
-    X(ROWS, rows)                                                                                  \
-    X(TILE, tile)                                                                                  \
-    X(STRIDED, strided)                                                                            \
-    X(TABLE, table)
-
-typedef enum {
-#define ID(id, name) VARIANT_##id,
-    VARIANTS(ID)
-#undef ID
-        VARIANT_COUNT
-} variant_id;
-
-extern const char *const variant_names[VARIANT_COUNT];
-jit_status variant_named(slice name, variant_id *variant);
-
-// Whether it finds its elements by kernels/walk.hip, and so takes any number of axes.
-static inline bool variant_walks(variant_id variant) {
-    return variant != VARIANT_DENSE && variant != VARIANT_TABLE;
-}
-
-// It follows from the operands' types, the target and the launch ABI alone.
 typedef struct {
-    unsigned width;         // elements in a vector
-    unsigned lanes;         // in a block
-    unsigned passes;        // vectors that each lane takes from a tile, or in a round of look-ups
-    unsigned single_inputs; // how many of the inputs fit in a tile that is taken singly
-    unsigned table_entries; // zero if no table fits
-    bool long_gathers;      // whether its loads take so many registers that fewer lanes run at once
-    bool fits_tiles;        // whether a tile that is taken singly may have sides of any length
+#define FIELD(field, name) uint32_t field;
+    GEOMETRY(FIELD)
+#undef FIELD
 } geometry;
 
-geometry geometry_of(const program *p, const target *t, variant_id variant);
+typedef struct kernel_variant kernel_variant;
+struct module_writer;
 
-// In instructions for each element. Both are zero where no table fits.
 typedef struct {
-    unsigned maths;  // to compute it
-    unsigned moving; // that could run while it is read and written
-} table_costs;
+    const char *name;
+    // The version of how its code is called. Raise it when the arguments or the grid change their
+    // meaning: stored code of another version is never run.
+    unsigned contract;
+    // Writes the maths, and then each template that the kernel does not have yet.
+    jit_status (*write)(struct module_writer *m, const kernel_variant *k);
+    const char *arguments[2]; // headers of src/templates/arguments
+    const char *templates[3]; // the last one defines the entry
+    bool computes_indices;    // which a hurried compile would slow
+} variant_source;
 
-table_costs table_costs_of(const program *p, const target *t);
-
-static inline bool table_can_pay(table_costs costs) {
-    return costs.maths > costs.moving;
-}
-
-// Whether launches may use this variant. Every kernel has all but the table, which needs costly
-// maths on one narrow input.
-bool variant_applies(const program *p, const target *t, variant_id variant);
+struct kernel_variant {
+    const program *program;
+    const variant_source *source;
+    geometry geometry;
+};
 
 typedef struct {
     char name[48];
 } entry_name;
 
-// What the variant's function is called in a module.
-entry_name variant_entry(const program *p, variant_id variant);
-// The same before launch ABI 3, which renamed the tile's so that a host can tell which code it has.
-entry_name unfitted_entry(const program *p, variant_id variant);
 // The name that all of a kernel's functions and types start with.
 entry_name kernel_prefix(const program *p);
+// What new code calls the variant's function. Stored code says what it called it.
+entry_name variant_entry(const program *p, const variant_source *source);

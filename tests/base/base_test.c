@@ -101,10 +101,10 @@ Test(base, a_link_to_a_file_with_no_name_is_written_through) {
 Test(base, targets) {
     target t;
     assert_ok(target_parse(slice_of(" GFX90A:sramecc+:xnack- "), &t));
-    cr_assert(t.backend == BACKEND_HIP && t.wave == 64 &&
+    cr_assert(t.backend == BACKEND_HIP && t.family->wave == 64 &&
               strcmp(t.name, "gfx90a:sramecc+:xnack-") == 0);
     assert_ok(target_parse(slice_of("gfx1100"), &t));
-    cr_assert(t.wave == 32 && t.shared_bytes == 65536);
+    cr_assert(t.family->wave == 32 && t.family->shared_bytes == 65536);
     const char *bad[] = {"",    "gfx",    "gfx942 -O0", "gfx942:xnack", "gfx11-generic",
                          "sm_", "sm_90;", "native"};
     for (size_t i = 0; i < COUNT_OF(bad); i++)

@@ -33,7 +33,10 @@ Test(formats, a_pack_of_format_1_serves_its_manifest) {
         text code = {0};
         assert_ok(pack_find(source_path("tests/cache/fixtures/format1.pack"), &key, &code));
         const char *entry =
-            requests->program ? formatted("%s", variant_entry(requests->program, 0).name) : "fill";
+            requests->program
+                ? formatted("%s",
+                            variant_entry(requests->program, &variants[VARIANT_DENSE]->source).name)
+                : "fill";
         cr_assert(memmem(code.data, code.size, entry, strlen(entry)));
         text_free(&code);
     }

@@ -123,6 +123,11 @@ static void predict(trial *t) {
     }
 }
 
+static bool has_variant(const jit_kernel *kernel, variant_id variant) {
+    const placement *p = kernel->placements;
+    return variants[variant]->measure(kernel->program, &p->device->target, &(geometry){0});
+}
+
 // False if the variant cannot take this layout.
 static bool launch(const trial *t) {
     variant_id variant = t->variant;
@@ -142,15 +147,16 @@ static bool launch(const trial *t) {
     layout l;
     uint64_t words[1];
     placement *p = t->kernel->placements;
-    assert_ok(layout_of_call(p->program, &call, &l));
-    if (!plan_allows(p, &l, variant))
+    assert_ok(layout_of_call(t->kernel->program, &call, &l));
+    assert_ok(scalars_pack(t->kernel->program, &scalar, call.scalar_count, words));
+    job j = placement_job(p, &l, words);
+    j.geometry = &(geometry){0};
+    if (!has_variant(t->kernel, variant) || !variant_allows(variant, &j))
         return false;
-    assert_ok(scalars_pack(p->program, &scalar, call.scalar_count, words));
-    assert_ok(load_variant(t->kernel, p, variant, NULL));
-    backend_kind own = p->device->target.backend;
-    pretend_backend(t->kernel, t->as_gpu && own == BACKEND_CPU ? BACKEND_HIP : own);
-    assert_ok(plan_launch(p, variant, &l, words, NULL));
-    pretend_backend(t->kernel, own);
+    assert_ok(placement_load(p, variant, NULL));
+    if (t->as_gpu && p->device->target.backend == BACKEND_CPU)
+        pretend_gpu(t->kernel);
+    assert_ok(placement_launch(p, variant, &j, NULL));
     return true;
 }
 
@@ -165,14 +171,16 @@ static trial trial_of(jit_kernel *kernel, uint64_t seed, variant_id variant, uns
 }
 
 static bool run_trial(trial *t, const char *layout_name) {
-    unsigned own_units = pretend_units(t->kernel, t->units);
+    placement *p = t->kernel->placements;
+    machine own = p->machine;
+    pretend_units(t->kernel, t->units);
     bool launched = launch(t);
-    pretend_units(t->kernel, own_units);
+    p->machine = own;
     if (launched)
         predict(t);
     const char *what =
         formatted("%s, %u units, %s", layout_name, t->units,
-                  t->variant < VARIANT_COUNT ? variant_names[t->variant] : "jit_launch");
+                  t->variant < VARIANT_COUNT ? variant_name(t->variant) : "jit_launch");
     for (size_t i = 0; launched && i < t->count; i++)
         buffer_check(t->views[i].in, t->views[i].dtype, what);
     while (t->buffer_count)
@@ -181,7 +189,6 @@ static bool run_trial(trial *t, const char *layout_name) {
 }
 
 static void check_random_layouts(jit_kernel *kernel) {
-    const placement *p = kernel->placements;
     // A slow device takes fewer rounds, which may miss a variant.
     size_t rounds = size_cap(ROUNDS * 1000) / 1000 + 10;
     for (variant_id variant = 0; variant <= VARIANT_COUNT; variant++) {
@@ -196,9 +203,9 @@ static void check_random_layouts(jit_kernel *kernel) {
                 choose_operands(&t);
                 launched += run_trial(&t, formatted("seed %ju", (uintmax_t)seed));
             }
-        bool possible = variant == VARIANT_TABLE
-                            ? p->geometry[variant].table_entries != 0
-                            : variant != VARIANT_TILE || p->program->input_count;
+        bool possible =
+            variant == VARIANT_COUNT || (has_variant(kernel, variant) &&
+                                         (variant != VARIANT_TILE || kernel->program->input_count));
         cr_assert(launched || !possible || rounds < ROUNDS, "no layout reached variant %d",
                   variant);
     }
@@ -210,7 +217,7 @@ static void check_narrow_transposes(jit_kernel *kernel, variant_id variant) {
     enum { LONG_AXIS = 259, LONGEST_SIDE = 70, FULL_SIZE = LONG_AXIS * LONGEST_SIDE };
     unsigned step = size_cap(FULL_SIZE) < FULL_SIZE ? 7 : 1;
     for (unsigned side = 2; side <= LONGEST_SIDE; side += step) {
-        unsigned filled = howmany(side * LONG_AXIS, GPU_LANES_PER_UNIT);
+        unsigned filled = howmany(side * LONG_AXIS, LANES_PER_UNIT);
         const unsigned units[] = {0, filled / 5, filled, 100};
         for (size_t i = 0; i < 2 * COUNT_OF(units); i++) {
             unsigned a = i % 2 ? side : LONG_AXIS, b = i % 2 ? LONG_AXIS : side;
@@ -258,25 +265,30 @@ Test(layouts, more_inputs_than_a_tile_holds) {
                  "  a + 3*b + 5*c + 7*d + 11*e + 13*f + g }");
 }
 
-// The fixtures stand for packs in the field: never make them again.
-static void check_stored_code(const char *pack) {
-#if !defined(__x86_64__)
-    cr_skip_test("skipped: the pack is for x86-64");
-#endif
-    setenv("HIPJIT_DEVICE", "cpu", 1);
-    setenv("HIPJIT_PACKS", source_path(pack), 1);
-    setenv("HIPJIT_COMPILE", "never", 1);
-    check_kernel("f(a: f32, b: i16; s: f32) -> (f32, u8) { (a*s + b, b) }");
-}
-
-Test(layouts, stored_code_of_launch_abi_1) {
-    check_stored_code("tests/conformance/abi1.pack");
-}
-
-Test(layouts, stored_code_of_launch_abi_2) {
-    check_stored_code("tests/conformance/abi2.pack");
-}
-
 Test(layouts, no_input) {
     check_kernel("f(; s: f64) -> f64 { s/7 }");
+}
+
+// As a pack from a release with other tuning would be.
+Test(layouts, stored_code_is_launched_by_its_own_geometry) {
+    const char *definition = "f(a: f32, b: i16; s: f32) -> (f32, u8) { (a*s + b, b) }";
+    jit_context *earlier = jit_context_create(NULL);
+    device_visit visit;
+    assert_ok(context_enter(earlier, &visit));
+    target *t = (target *)&visit.device->target;
+    const target_family *own = t->family;
+    tuning tuned = *own->tuning;
+    target_family family = *own;
+    tuned.block_lanes = 2 * own->tuning->block_lanes;
+    tuned.vector_bytes = 8;
+    tuned.tile.passes = 1;
+    family.tuning = &tuned;
+    t->family = &family;
+    assert_ok(jit_prepare(jit_define_in(earlier, definition)));
+    t->family = own;
+    device_leave(&visit);
+    jit_context_destroy(earlier);
+
+    check_kernel(definition);
+    cr_assert(jit_count(NULL, JIT_COMPILES) == 0);
 }

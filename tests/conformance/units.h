@@ -2,22 +2,24 @@
 // reach the vector paths of a large one.
 #pragma once
 
-#include "jit/kernel.h"
-#include "plan/plan.h"
+#include "jit/load.h"
 
-// Plans later launches as if the kernel's device were a GPU with this many compute units: with
-// none, no job is small. Returns the number it had.
-static inline unsigned pretend_units(const jit_kernel *kernel, unsigned units) {
-    const placement *p = kernel->placements;
-    unsigned before = p->device->units;
-    ((device *)p->device)->units = units;
-    ((device *)p->device)->lanes = (int64_t)units * GPU_LANES_PER_UNIT;
-    return before;
+enum { LANES_PER_UNIT = 2048 };
+
+// Plans the kernel's later launches as for a GPU with this many compute units: with none, no job is
+// small.
+static inline void pretend_units(const jit_kernel *kernel, unsigned units) {
+    placement *p = kernel->placements;
+    p->machine.units = units;
+    p->machine.lanes = (int64_t)units * LANES_PER_UNIT;
 }
 
-// The CPU is given other tiles and runs than a GPU is, but its code can do either. Plans its later
-// launches as for this back end. A GPU must keep its own, by which it finds its runtime.
-static inline void pretend_backend(const jit_kernel *kernel, backend_kind backend) {
-    const placement *p = kernel->placements;
-    ((device *)p->device)->target.backend = backend;
+// The CPU is given other tiles and runs than a GPU is, but its code can do either. Plans the
+// kernel's later launches as for gfx942, with a cache in proportion to its units.
+static inline void pretend_gpu(const jit_kernel *kernel) {
+    static target_family family;
+    placement *p = kernel->placements;
+    family = *family_of(BACKEND_HIP, 0x942);
+    family.cache_bytes = 200 * p->machine.lanes;
+    p->machine.family = &family;
 }

@@ -73,18 +73,19 @@ Test(cuda, the_limit_on_shared_memory_is_raised_when_needed_and_never_lowered) {
     }
 }
 
-Test(cuda, only_code_that_waits_its_turn_overlaps_and_only_if_graphs_can_hold_that) {
+Test(cuda, kernels_start_early_only_from_hopper_on_and_only_if_graphs_can_hold_that) {
     const device *d = visited(-1);
-    static const char names[] = "code\0hipjit_awaits_turn";
-    slice waits = {names, sizeof names};
+    device hopper = *d, ampere = *d;
+    assert_ok(target_parse(slice_of("sm_90"), &hopper.target));
+    assert_ok(target_parse(slice_of("sm_89"), &ampere.target));
     cuda->driver_version = 12030;
-    cr_assert(!cuda_backend.can_overlap(slice_of("code")));
-    cr_assert(cuda_backend.can_overlap(waits));
+    cr_assert(!cuda_backend.can_start_early(&ampere));
+    cr_assert(cuda_backend.can_start_early(&hopper));
     cuda->driver_version = 12020;
-    cr_assert(!cuda_backend.can_overlap(waits));
+    cr_assert(!cuda_backend.can_start_early(&hopper));
 
-    assert_ok(cuda_backend.launch(d, &(device_launch){.overlaps = false}));
+    assert_ok(cuda_backend.launch(d, &(device_launch){.starts_early = false}));
     cr_assert_eq(cuda->overlapped, 0);
-    assert_ok(cuda_backend.launch(d, &(device_launch){.overlaps = true}));
+    assert_ok(cuda_backend.launch(d, &(device_launch){.starts_early = true}));
     cr_assert_eq(cuda->overlapped, 1);
 }

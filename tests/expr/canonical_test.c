@@ -1,7 +1,7 @@
 // Printing a kernel and parsing it again changes nothing, over the whole catalogue and every type.
+#include "plan/variants.h"
 #include "support/kernels.h"
 #include "support/sandbox.h"
-#include "templates/emit.h"
 
 #include <string.h>
 
@@ -51,8 +51,8 @@ static void check_round_trip(const char *kernel, const program *first) {
     target t;
     assert_ok(target_parse(slice_of("gfx942"), &t));
     text sources[2] = {0};
-    assert_ok(emit_module(&(kernel_variant){first, VARIANT_DENSE}, 1, &t, &sources[0], NULL));
-    assert_ok(emit_module(&(kernel_variant){second, VARIANT_DENSE}, 1, &t, &sources[1], NULL));
+    assert_ok(variant_emit(first, &t, VARIANT_DENSE, &sources[0], NULL));
+    assert_ok(variant_emit(second, &t, VARIANT_DENSE, &sources[1], NULL));
     cr_assert(slices_equal(text_slice(&sources[0]), text_slice(&sources[1])), "%s", kernel);
     text_free(&sources[0]);
     text_free(&sources[1]);

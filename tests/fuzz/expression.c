@@ -2,8 +2,8 @@
 // the emitter. Its canonical text must parse to itself.
 #include "fuzz.h"
 
+#include "plan/variants.h"
 #include "supply/sealed.h"
-#include "templates/emit.h"
 
 #include <string.h>
 
@@ -33,12 +33,12 @@ static void check_emitted(const program *p, size_t choice) {
     static const char *const targets[] = {"gfx942", "gfx950", "sm_90", "x86-64-v3"};
     target t;
     require(target_parse(slice_of(targets[choice % COUNT_OF(targets)]), &t) == JIT_OK);
-    kernel_variant k = {p, choice % VARIANT_COUNT};
-    if (!variant_applies(p, &t, k.variant))
-        k.variant = VARIANT_DENSE;
+    variant_id id = choice % VARIANT_COUNT;
+    if (!variant_is_wanted(p, &t, id, NULL))
+        id = variant_usual(p);
     text source = {0};
-    require(emit_module(&k, 1, &t, &source, NULL) == JIT_OK);
-    require(strstr(text_string(&source), variant_entry(p, k.variant).name));
+    require(variant_emit(p, &t, id, &source, NULL) == JIT_OK);
+    require(strstr(text_string(&source), variant_entry(p, &variants[id]->source).name));
     text_free(&source);
 }
 

@@ -122,7 +122,10 @@ static const char *variant_for(int rank, const int64_t *shape, const int64_t *st
         k->program,
         &(jit_call){.inputs = &input, .input_count = 1, .outputs = &output, .output_count = 1},
         &l));
-    return variant_names[plan_variant(k->placements, &l)];
+    job j = placement_job(k->placements, &l, NULL);
+    variant_id id = 0;
+    assert_ok(placement_choose(k->placements, &j, NULL, &id));
+    return variant_name(id);
 }
 
 Test(operands, each_layout_gets_its_variant) {
@@ -138,7 +141,7 @@ Test(operands, a_gpu_takes_narrow_transposes_as_tiles_only_in_large_jobs) {
     jit_kernel *k = jit_unary("x + 1", F16);
     assert_made(k);
     pretend_units(k, 132);
-    pretend_backend(k, BACKEND_HIP);
+    pretend_gpu(k);
     cr_assert_str_eq(variant_for(SHAPE(10, 15001), STRIDES(1, 10)), "strided");
     cr_assert_str_eq(variant_for(SHAPE(10, 600001), STRIDES(1, 10)), "tile");
     cr_assert_str_eq(variant_for(SHAPE(5001, 20), STRIDES(1, 5001)), "strided");

@@ -56,7 +56,7 @@ Test(launch, atomics_count_every_lane_of_a_three_dimensional_grid) {
 }
 
 Test(launch, shuffles_and_ballots_span_a_wave) {
-    unsigned wave = require_gpu().wave;
+    unsigned wave = require_gpu().family->wave;
     const jit_source_code code = {
         ENTRY("unsigned long long *y",
               "int sum = threadIdx.x;"
@@ -70,7 +70,7 @@ Test(launch, shuffles_and_ballots_span_a_wave) {
 }
 
 Test(launch, vectors_and_halves_pass_through_dynamic_shared_memory) {
-    unsigned shared = MIN(require_gpu().shared_bytes, 60 * 1024);
+    unsigned shared = MIN(require_gpu().family->shared_bytes, 60 * 1024);
     const jit_source_code code = {ENTRY("float4 *y",
                                         "extern __shared__ float4 kept[];"
                                         "kept[n - 1 - threadIdx.x] = y[threadIdx.x];"

@@ -1,5 +1,5 @@
+#include "plan/variants.h"
 #include "support/sandbox.h"
-#include "templates/emit.h"
 #include "templates/template.h"
 
 #include <string.h>
@@ -42,7 +42,7 @@ static const char *source_of(const char *definition, const char *arch, variant_i
     target t;
     text source = {0};
     assert_ok(target_parse(slice_of(arch), &t));
-    jit_status status = emit_module(&(kernel_variant){p, variant}, 1, &t, &source, NULL);
+    jit_status status = variant_emit(p, &t, variant, &source, NULL);
     program_free(p);
     const char *result = kept(&source);
     return status ? jit_last_error() : result;
@@ -54,7 +54,7 @@ Test(emit, source_has_no_header_and_none_of_the_users_text) {
         for (variant_id variant = 0; variant < VARIANT_COUNT; variant++) {
             const char *source = source_of("secret(secret: u8) -> f16 { /* secret */ sin(secret) }",
                                            targets[i], variant);
-            assert_contains(source, formatted("hipjit_%s_", variant_names[variant]));
+            assert_contains(source, formatted("hipjit_%s_", variant_name(variant)));
             cr_assert(!strstr(source, "secret") && !strstr(source, "#include") &&
                       !strpbrk(source, "$@"));
             cr_assert_str_eq(source,
@@ -63,12 +63,12 @@ Test(emit, source_has_no_header_and_none_of_the_users_text) {
 }
 
 // The host starts every kernel of such a module early.
-Test(emit, each_kernel_awaits_its_turn_before_anything_else) {
+Test(emit, each_kernel_awaits_the_one_before_it_first) {
     for (variant_id variant = 0; variant < VARIANT_COUNT; variant++) {
         const char *source = source_of("f(x: u8) -> f16 { sin(x) }", "sm_90", variant);
-        assert_contains(source, "__device__ char hipjit_awaits_turn;");
-        const char *entry = strstr(source, formatted("void hipjit_%s_", variant_names[variant]));
-        cr_assert(entry && strstr(entry, "{\n    AWAIT_TURN();") == strchr(entry, '{'));
+        assert_contains(source, "griddepcontrol.wait");
+        const char *entry = strstr(source, formatted("void hipjit_%s_", variant_name(variant)));
+        cr_assert(entry && strstr(entry, "{\n    AWAIT_EARLIER_KERNEL();") == strchr(entry, '{'));
     }
 }
 
@@ -99,7 +99,7 @@ Test(emit, says_what_the_source_needs_of_its_compiler) {
         assert_made(p);
         text source = {0};
         source_needs needs;
-        assert_ok(emit_module(&(kernel_variant){p, cases[i].variant}, 1, &t, &source, &needs));
+        assert_ok(variant_emit(p, &t, cases[i].variant, &source, &needs));
         cr_expect_eq(needs.device_library, cases[i].expected.device_library, "case %zu", i);
         cr_expect_eq(needs.full_optimizer, cases[i].expected.full_optimizer, "case %zu", i);
         cr_expect_eq(needs.paired_maths, cases[i].expected.paired_maths, "case %zu", i);

@@ -2,8 +2,8 @@
 #include "base/files.h"
 #include "cli/kernel_option.h"
 #include "jit/kernel.h"
+#include "plan/variants.h"
 #include "supply/fetch.h"
-#include "templates/emit.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -26,7 +26,7 @@ static jit_status fetch(compilation *c, const code_request *request) {
         source++;
     fprintf(stderr, "%s: %s in %.2f ms, %zu bytes, entry %s\n", request_title_of(request).text,
             fetch_outcomes[source], (clock_now() - start) * 1e3, c->result.size,
-            variant_entry(request->program, request->variant).name);
+            variant_entry(request->program, &variants[request->variant]->source).name);
     return JIT_OK;
 }
 
@@ -47,8 +47,7 @@ static jit_status compile(const arguments *args, compilation *c) {
     TRY(choose_target(c->context, arguments_get(args, "--arch"), &t));
 
     code_request request = kernel_request(k, variant, &t);
-    TRY(source ? emit_module(&(kernel_variant){k->program, variant}, 1, &t, &c->result, NULL)
-               : fetch(c, &request));
+    TRY(source ? variant_emit(k->program, &t, variant, &c->result, NULL) : fetch(c, &request));
     slice result = text_slice(&c->result);
     if (path && strcmp(path, "-") != 0)
         return file_replace(path, &result, 1);

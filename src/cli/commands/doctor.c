@@ -2,8 +2,8 @@
 #include "compiler/toolchain.h"
 #include "device/gpu.h"
 #include "jit/context.h"
+#include "plan/variants.h"
 #include "supply/fetch.h"
-#include "templates/emit.h"
 
 #include <jansson.h>
 #include <stdio.h>
@@ -44,8 +44,7 @@ static jit_status try_compiler(jit_context *c, const target *t, compiled *result
     program *p = program_parse(slice_of("sin(x)"), JIT_F16, NULL);
     text source = {0}, compiler = {0};
     source_needs needs = {0};
-    jit_status status = p ? emit_module(&(kernel_variant){p, VARIANT_DENSE}, 1, t, &source, &needs)
-                          : jit_last_status();
+    jit_status status = p ? variant_emit(p, t, VARIANT_DENSE, &source, &needs) : jit_last_status();
     toolchain_locate(&c->settings, t->backend, &compiler);
     if (status == JIT_OK) {
         compile_job job = {.target = *t, .compiler = text_string(&compiler), .source = source.data};

@@ -1,8 +1,8 @@
 // Contiguous operands. Each lane takes one vector, or one of the elements at the edges.
 KERNEL($lanes) void $entry(PARAMETERS($k_dense)) {
-    AWAIT_TURN();
+    AWAIT_EARLIER_KERNEL();
     const $k_operands *p = &ARGUMENTS->p;
-    const dense_shape shape = ARGUMENTS->shape;
+    const dense_arguments shape = ARGUMENTS->shape;
     EACH_LANE (lane, $lanes) {
         u32 item = BLOCK_INDEX * $lanes + lane, edge = item - shape.vectors;
         if (item < shape.vectors) {

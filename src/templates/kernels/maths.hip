@@ -21,8 +21,3 @@ typedef struct {
     // @end
     u64 scalars[$scalarSlots];
 } $k_operands;
-
-typedef struct {
-    $k_operands p;
-    dense_shape shape;
-} $k_dense;

@@ -1,13 +1,14 @@
 // One contiguous input of 8 or 16 bits. Each block holds the result for every possible input in
 // shared memory, then looks up its share of the elements.
 KERNEL($lanes) void $entry(PARAMETERS($k_dense)) {
-    AWAIT_TURN();
+    AWAIT_EARLIER_KERNEL();
     DECLARE_SHARED(shared);
     $resultType *table = ($resultType *)shared;
     const $k_operands *p = &ARGUMENTS->p;
-    const dense_shape shape = ARGUMENTS->shape;
+    const dense_arguments shape = ARGUMENTS->shape;
+    const int saves_table = !shape.vectors && !shape.edges;
     EACH_LANE (lane, $lanes) {
-        if (shape.table) {
+        if (shape.table && !saves_table) {
             for (u32 i = lane; i < $entries / $width; i += $lanes)
                 store_aligned_$resultVector(
                     table + i * $width,
@@ -20,6 +21,8 @@ KERNEL($lanes) void $entry(PARAMETERS($k_dense)) {
             e.x0 = i;
             $k_maths(&e, p->scalars);
             table[i] = e.y0;
+            if (saves_table)
+                (($resultType *)shape.table)[i] = e.y0;
         }
     }
     barrier();

@@ -1,17 +1,7 @@
-// Steps are in bytes, one for each operand. The host cuts a launch up until no offset passes 31
-// bits. What most launches read comes first, since each cache line of arguments adds to a short
-// kernel.
 typedef struct {
     $k_operands p;
-    walk_shape shape;
-    i32 a_step[$operandCount];
-    struct {
-        axis_divisor divisor;
-        i32 step[$operandCount];
-    } axes[WALK_RANK];
-    tile_shape tile;
-    i32 b_step[$operandCount];
-    i32 staged_at[$operandCount]; // where an input's tile is in shared memory, or -1
+    WALK_ARGUMENTS($operandCount) shape;
+    OUTER_ARGUMENTS($operandCount) outer;
 } $k_walk;
 
 typedef struct {
@@ -22,12 +12,13 @@ typedef struct {
     u32 first, second, run; // its index on the first two axes, and on the run axis
 } $k_place;
 
-DEVICE u32 $k_take_axis(const $k_walk *walk, u32 d, $k_place *at) {
-    axis_divisor axis = walk->axes[d].divisor;
+DEVICE u32 $k_take_axis(const $k_walk *walk, u32 d, int is_inner, $k_place *at) {
+    axis_divisor axis = is_inner ? walk->shape.divisors[d] : walk->outer.divisors[d - INNER_RANK];
     u32 outer = ((u32)((u64)at->rest * axis.multiplier >> 32) + at->rest) >> axis.shift;
     u32 index = at->rest - outer * axis.extent;
     // @each operands
-    at->$name += (i32)index * walk->axes[d].step[$index];
+    at->$name += (i32)index * (is_inner ? walk->shape.operands[$index].steps[d]
+                                        : walk->outer.operands[$index][d - INNER_RANK]);
     // @end
     at->run = d == walk->shape.run_axis ? index : at->run;
     at->rest = outer;
@@ -38,18 +29,19 @@ DEVICE u32 $k_take_axis(const $k_walk *walk, u32 d, $k_place *at) {
 DEVICE $k_place $k_locate(const $k_walk *walk, u32 item, u32 swapped) {
     $k_place at = {0};
     at.rest = item;
-    u32 fastest = $k_take_axis(walk, swapped, &at), next = $k_take_axis(walk, swapped ^ 1, &at);
+    u32 fastest = $k_take_axis(walk, swapped, 1, &at);
+    u32 next = $k_take_axis(walk, swapped ^ 1, 1, &at);
     at.first = swapped ? next : fastest;
     at.second = swapped ? fastest : next;
     ROLLED
-    for (u32 d = 2; d < walk->shape.rank; d++)
-        $k_take_axis(walk, d, &at);
+    for (u32 d = INNER_RANK; d < walk->shape.rank; d++)
+        $k_take_axis(walk, d, 0, &at);
     return at;
 }
 
 // A job too small to fill a GPU ends soonest with one element to a lane. Says whether this is one.
-DEVICE int $k_ran_singly(const $k_walk *walk, u32 item, const $k_place *at) {
-    if (walk->shape.singly && item < walk->shape.items) {
+DEVICE int $k_ran_by_element(const $k_walk *walk, u32 item, const $k_place *at) {
+    if (walk->shape.by_element && item < walk->shape.items) {
         $k_element e;
         // @each inputs
         e.$name = *($type *)((char *)walk->p.$name + at->$name);
@@ -59,5 +51,5 @@ DEVICE int $k_ran_singly(const $k_walk *walk, u32 item, const $k_place *at) {
         *($type *)((char *)walk->p.$name + at->$name) = e.$name;
         // @end
     }
-    return walk->shape.singly;
+    return walk->shape.by_element;
 }

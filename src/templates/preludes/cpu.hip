@@ -10,7 +10,7 @@
 #define ARGUMENTS arguments
 #define BLOCK_INDEX block_index
 #define EACH_LANE(lane, lanes) for (u32 lane = 0; lane < (lanes); lane++)
-#define AWAIT_TURN()
+#define AWAIT_EARLIER_KERNEL()
 #define DECLARE_SHARED(name) char *name = block_memory
 
 // GCC's partial redundancy pass turns some chains of selects into branches that it cannot

@@ -52,15 +52,12 @@ template <typename T, int width> struct __align__(sizeof(T) * width) lanes<T, wi
 #define CAN_ACCESS(vector, address) ((u64)(address) % sizeof(vector) == 0)
 #define COPY_VECTOR(vector, to, from) *(vector *)(to) = *(const vector *)(from)
 
-// Hopper can start a kernel while the one before it drains. The host asks for that only of a module
-// that has this name, and each of its kernels waits here before it touches memory.
+// Hopper can start a kernel while the one before it drains, so each waits here before it touches
+// memory.
 #if __CUDA_ARCH__ >= 900
-extern "C" {
-__device__ char hipjit_awaits_turn;
-}
-#define AWAIT_TURN() asm volatile("griddepcontrol.wait;" ::: "memory")
+#define AWAIT_EARLIER_KERNEL() asm volatile("griddepcontrol.wait;" ::: "memory")
 #else
-#define AWAIT_TURN()
+#define AWAIT_EARLIER_KERNEL()
 #endif
 
 DEVICE void barrier(void) {

@@ -1,11 +1,5 @@
 #define BUILTIN(name) name
 #define NATIVE_F16
-#if __CUDA_ARCH__ >= 800
-#define NATIVE_BF16
-#endif
-#if __CUDA_ARCH__ >= 890
-#define NATIVE_OCP_F8
-#endif
 
 DEVICE f32 quick_exp2(f32 x) {
     asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));

@@ -13,7 +13,7 @@
 #define BLOCK_INDEX __builtin_amdgcn_workgroup_id_x()
 #define EACH_LANE(lane, lanes)                                                                     \
     for (u32 lane = __builtin_amdgcn_workitem_id_x(), once = 1; once; once = 0)
-#define AWAIT_TURN()
+#define AWAIT_EARLIER_KERNEL()
 #define DECLARE_SHARED(name) extern __attribute__((shared, aligned(16))) char name[]
 
 #define VECTOR(name, type, width)                                                                  \

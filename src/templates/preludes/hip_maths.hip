@@ -1,13 +1,5 @@
 #define BUILTIN(name) __builtin_##name
 #define NATIVE_F16
-#if defined(__gfx950__)
-#define NATIVE_BF16
-#endif
-#if defined(__gfx940__) || defined(__gfx941__) || defined(__gfx942__)
-#define NATIVE_FNUZ_F8
-#elif defined(__gfx950__) || defined(__gfx1200__) || defined(__gfx1201__)
-#define NATIVE_OCP_F8
-#endif
 
 // In compilers that lack the first builtin, the second is the bare instruction.
 DEVICE f32 quick_exp2(f32 x) {

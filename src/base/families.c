@@ -1,0 +1,82 @@
+#include "base/families.h"
+
+#include "base/common.h"
+
+#include <limits.h>
+
+// Measured on an NVIDIA H100.
+#define ANY_GPU                                                                                    \
+    .vector_bytes = 16, .block_lanes = 256, .largest_block = 1024, .lanes_per_unit = 2048,         \
+    .small_width = 4, .cached_bytes = 5, .most_unrolled_cost = 768,                                \
+    .table = {.instructions_per_byte = 11, .copy_cost = 32, .fewest = 1 << 19, .small_passes = 2}, \
+    .strided = {.short_axis = 64,                                                                  \
+                .eighths_filled = {5, 3},                                                          \
+                .long_axis = 8,                                                                    \
+                .line_runs = 64,                                                                   \
+                .many_runs = 1024},                                                                \
+    .tile = {.passes = 2,                                                                          \
+             .always_pays = 64,                                                                    \
+             .vector_load = 2,                                                                     \
+             .from = {{{1024, {7, 25}, {5, 12}}, {2048, {7, 25}, {8, 12}}},                        \
+                      {{1024, {7, 45}, {5, 24}}, {4096, {12, 45}, {13, 24}}}},                     \
+             .half_load = {4, 2},                                                                  \
+             .uncached_b = {16, 32}}
+
+// Measured on an H100, and taken as it is for NVIDIA's other families.
+static const tuning nvidia = {ANY_GPU, .ragged_rows = {.shortest = 128, .least_load = 16}};
+
+// Derived from the H100's: no AMD card has been timed. AMD takes a wide access at any alignment.
+static const tuning amd = {ANY_GPU, .ragged_rows = {.shortest = 4}};
+
+// Measured on an AMD EPYC with AVX-512. One thread runs a block, and its lanes are a loop.
+#define CPU_TILE                                                                                   \
+    { .a.shortest = 8, .b.shortest = 5 }
+static const tuning cpu = {
+    .vector_width = 32, // enough 16-bit elements to fill the widest SIMD register
+    .block_lanes = 128,
+    .largest_block = 128,
+    .lanes_per_unit = 256,
+    .small_width = 4,
+    .cached_bytes = 5,
+    .most_unrolled_cost = UINT_MAX,
+    .elements_per_thread = 1 << 18,
+    .table = {.instructions_per_byte = 11, .copy_cost = 32, .fewest = 1 << 19, .small_passes = 1},
+    .ragged_rows = {.shortest = 4},
+    .strided = {.long_axis = 8, .many_runs = UINT_MAX},
+    .tile = {.passes = 1,
+             .always_pays = 64,
+             .vector_load = 2,
+             .from = {{CPU_TILE, CPU_TILE}, {CPU_TILE, CPU_TILE}},
+             .half_load = {4, 2},
+             .uncached_b = {16, 32}},
+};
+
+enum { KIB = 1 << 10, MIB = 1 << 20 };
+
+// A GPU's wave, memory sizes and conversions are from its vendor's documents. The CPU's shared
+// memory is about what stays in a core's own cache.
+static const target_family families[] = {
+    // clang-format off
+    // back end    first   wave  shared     cache      conversions                      tuning
+    {BACKEND_HIP,  0,      64,   64 * KIB,  8 * MIB,   0,                               &amd},
+    {BACKEND_HIP,  0x940,  64,   64 * KIB,  256 * MIB, CONVERTS_FNUZ_F8,                &amd},
+    {BACKEND_HIP,  0x950,  64,   160 * KIB, 256 * MIB, CONVERTS_BF16 | CONVERTS_OCP_F8, &amd},
+    {BACKEND_HIP,  0x1000, 32,   64 * KIB,  96 * MIB,  0,                               &amd},
+    {BACKEND_HIP,  0x1200, 32,   64 * KIB,  64 * MIB,  CONVERTS_OCP_F8,                 &amd},
+    {BACKEND_HIP,  0x1210, 32,   64 * KIB,  64 * MIB,  0,                               &amd},
+    {BACKEND_CUDA, 0,      32,   48 * KIB,  6 * MIB,   0,                               &nvidia},
+    {BACKEND_CUDA, 0x80,   32,   160 * KIB, 40 * MIB,  CONVERTS_BF16,                   &nvidia},
+    {BACKEND_CUDA, 0x86,   32,   48 * KIB,  6 * MIB,   CONVERTS_BF16,                   &nvidia},
+    {BACKEND_CUDA, 0x89,   32,   48 * KIB,  72 * MIB,  CONVERTS_BF16 | CONVERTS_OCP_F8, &nvidia},
+    {BACKEND_CUDA, 0x90,   32,   227 * KIB, 50 * MIB,  CONVERTS_BF16 | CONVERTS_OCP_F8, &nvidia},
+    {BACKEND_CUDA, 0x120,  32,   48 * KIB,  96 * MIB,  CONVERTS_BF16 | CONVERTS_OCP_F8, &nvidia},
+    {BACKEND_CPU,  0,      32,   256 * KIB, 50 * KIB,  0,                               &cpu},
+    // clang-format on
+};
+
+const target_family *family_of(backend_kind backend, unsigned number) {
+    const target_family *family = &families[COUNT_OF(families) - 1];
+    while (family->backend != backend || family->first > number)
+        family--;
+    return family;
+}

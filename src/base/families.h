@@ -1,0 +1,77 @@
+// The table of targets: what each family of devices has, and every number that is tuned for it.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum { BACKEND_HIP, BACKEND_CUDA, BACKEND_CPU, BACKEND_COUNT } backend_kind;
+
+// When a transpose is worth a tile. Side a is the outputs' contiguous axis, and b an input's.
+typedef struct {
+    int64_t face; // the fewest elements in a times b
+    // A side pays from `shortest` on in a large job. It must be longer by `more` in a job of one
+    // element for each lane that runs at once, by half of that in a job of two, and so on.
+    struct {
+        int64_t shortest, more;
+    } a, b;
+} tile_threshold;
+
+// A "load" here is a job's size in elements for each lane that the device runs at once.
+typedef struct {
+    unsigned vector_bytes;   // of the widest operand, in one access
+    unsigned vector_width;   // in elements, where it is the same for every type; otherwise zero
+    unsigned block_lanes;    // in a usual block
+    unsigned largest_block;  // lanes
+    unsigned lanes_per_unit; // that run at once
+    unsigned small_width;    // elements count as small where a vector has more of them than this
+    unsigned cached_bytes;   // that an element of a job takes in the cache, over all its operands
+    // Past this cost for eight copies of the maths, more copies slow the compiler down and no
+    // longer speed the kernel up.
+    unsigned most_unrolled_cost;
+    unsigned elements_per_thread; // on the CPU: about what it takes to repay starting one
+
+    struct {
+        unsigned instructions_per_byte; // that could run in the time that a byte takes to move
+        unsigned copy_cost;             // in instructions, to bring an entry into shared memory
+        unsigned fewest;                // elements; below this, the wait for even a small one shows
+        unsigned small_passes;          // vectors that a lane looks up at once in an 8-bit table
+    } table;
+
+    // Rows that are not whole vectors waste lanes at each end. Where a wide access must be aligned,
+    // most of them are read an element at a time, and one operand at a time.
+    struct {
+        unsigned shortest, least_load; // `shortest` is in vectors
+    } ragged_rows;
+
+    struct {
+        unsigned short_axis;           // along an input: below this, runs may follow that axis
+        unsigned eighths_filled[2];    // of such a run, within the cache and past it
+        unsigned long_axis;            // in vectors: from here, a last short run wastes little
+        unsigned line_runs, many_runs; // so many runs are rounded to start on cache lines
+    } strided;
+
+    struct {
+        unsigned passes;           // vectors that a lane takes from a large job's tile
+        unsigned always_pays;      // a side of this length
+        unsigned vector_load;      // vectors gain a job nothing up to this load
+        tile_threshold from[2][2]; // by [some input lies along a][elements are small and ragged]
+        // A tile of single elements, for large elements and then for small ones:
+        unsigned half_load[2];  // up to this load, lanes take half as many elements as they can
+        unsigned uncached_b[2]; // the longest side b in a job past the cache
+    } tile;
+} tuning;
+
+enum { CONVERTS_BF16 = 1, CONVERTS_OCP_F8 = 2, CONVERTS_FNUZ_F8 = 4 };
+
+typedef struct {
+    backend_kind backend;
+    unsigned first;        // the family's lowest target: 0x942 for gfx942, and 0x90 for sm_90
+    unsigned wave;         // lanes that run in step
+    unsigned shared_bytes; // the most shared memory that one block may use
+    int64_t cache_bytes;   // of the last-level cache, in a large device
+    unsigned conversions;  // that the hardware makes, beside those of f16
+    const tuning *tuning;
+} target_family;
+
+// A target is of the last family that starts at or below its number.
+const target_family *family_of(backend_kind backend, unsigned number);

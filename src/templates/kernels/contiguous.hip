@@ -1,0 +1,4 @@
+typedef struct {
+    $k_operands p;
+    dense_arguments shape;
+} $k_dense;

@@ -1,0 +1,107 @@
+// Stored code is called as its variant's contract says. The host's planner is tested only against
+// the code of today, so any change to what a GPU kernel does with its arguments needs a new
+// version.
+#include "base/hash.h"
+#include "plan/variants.h"
+#include "support/sandbox.h"
+#include "templates/contents.h"
+
+#include <ctype.h>
+#include <string.h>
+
+TestSuite(contracts, .init = sandbox_enter_cpu, .fini = sandbox_leave);
+
+// Never change a row that has been released. Raise the variant's `contract`, and replace its row.
+static const struct {
+    variant_id variant;
+    unsigned contract;
+    const char *kernel, *digest;
+} pins[] = {
+    {VARIANT_TABLE, 1, "f(x: u8; s: i32) -> i16 { x + s }", "710e685a30469383173868eaf399a3c7"},
+    {VARIANT_DENSE, 1, "f(a: i16, b: u8; s: i32) -> (i32, i8) { a + s, b }",
+     "8f5b46244ac0cdb8c4d82384834c4476"},
+    {VARIANT_ROWS, 1, "f(a: i16, b: u8; s: i32) -> (i32, i8) { a + s, b }",
+     "36e90cd4f81da5e9aa606e6d1d22d0db"},
+    {VARIANT_TILE, 1, "f(a: i16, b: u8; s: i32) -> (i32, i8) { a + s, b }",
+     "8d19203197935860a266437e1768b376"},
+    {VARIANT_STRIDED, 1, "f(a: i16, b: u8; s: i32) -> (i32, i8) { a + s, b }",
+     "466569ee433681d80ec9c5b178d10c73"},
+};
+
+static void add_without_comments_or_blanks(text *out, const char *source) {
+    for (; *source; source++) {
+        if (strncmp(source, "//", 2) == 0)
+            source = strchr(source, '\n');
+        else if (strncmp(source, "/*", 2) == 0)
+            source = strstr(source, "*/") + 1;
+        else if (!isspace((unsigned char)*source) && *source != '\\')
+            text_append(out, source, 1);
+    }
+}
+
+// From the arguments on, which leaves out the back end's maths. The geometry is stored with the
+// code and may be tuned freely, so each of its sizes is fixed here.
+static digest digest_on_gpus(const char *kernel, variant_id id) {
+    program *p = program_parse(slice_of(kernel), JIT_NO_DTYPE, NULL);
+    assert_made(p);
+    kernel_variant k = {p, &variants[id]->source};
+#define FIX(field, name) k.geometry.field = 4;
+    GEOMETRY(FIX)
+    text bare = {0};
+    for (slice names = slice_of("gfx942 gfx1100 sm_90"), name; slice_next(&names, ' ', &name);) {
+        target t;
+        text source = {0};
+        assert_ok(target_parse(name, &t));
+        assert_ok(emit_module(&k, 1, &t, &source, NULL));
+        const char *start = strstr(source.data, k.source->arguments[0]);
+        cr_assert(start);
+        add_without_comments_or_blanks(&bare, start);
+        text_free(&source);
+    }
+    digest d = digest_of(text_slice(&bare));
+    text_free(&bare);
+    program_free(p);
+    return d;
+}
+
+Test(contracts, each_is_pinned_to_its_version) {
+    cr_assert(COUNT_OF(pins) == VARIANT_COUNT);
+    for (size_t i = 0; i < COUNT_OF(pins); i++) {
+        const variant_source *source = &variants[pins[i].variant]->source;
+        digest now = digest_on_gpus(pins[i].kernel, pins[i].variant);
+        cr_expect(source->contract == pins[i].contract && strcmp(now.hex, pins[i].digest) == 0,
+                  "the %s variant's code is now %s: that needs a new contract, pinned here",
+                  source->name, now.hex);
+    }
+}
+
+Test(contracts, contents_give_back_the_geometry_and_refuse_another_version) {
+    program *p = program_parse(slice_of("x + 1"), JIT_F16, NULL);
+    program *other = program_parse(slice_of("x + 2"), JIT_F16, NULL);
+    variant_source source = variants[VARIANT_TILE]->source;
+    kernel_variant k = {p, &source, {.width = 2, .lanes = 64, .staged_inputs = 7}};
+    text code = {0};
+    text_add(&code, "a code object");
+    stored_variant found;
+    assert_fails(contents_find(text_slice(&code), p, &source, &found), JIT_ERROR_NOT_CACHED,
+                 "does not list");
+    contents_append(&k, 1, &code);
+    assert_ok(contents_find(text_slice(&code), p, &source, &found));
+    cr_assert(memcmp(&found.geometry, &k.geometry, sizeof k.geometry) == 0);
+    cr_assert_str_eq(found.entry.name, variant_entry(p, &source).name);
+    assert_fails(contents_find(text_slice(&code), other, &source, &found), JIT_ERROR_NOT_CACHED,
+                 "does not list");
+
+    // The results' version stands just before the entry's length and name.
+    char *results = (char *)memmem(code.data, code.size, "hipjit_tile", 11) - 8;
+    --*results;
+    assert_fails(contents_find(text_slice(&code), p, &source, &found), JIT_ERROR_NOT_CACHED,
+                 "of the results");
+    ++*results;
+    source.contract++;
+    assert_fails(contents_find(text_slice(&code), p, &source, &found), JIT_ERROR_NOT_CACHED,
+                 "contract");
+    text_free(&code);
+    program_free(p);
+    program_free(other);
+}
