@@ -1,8 +1,6 @@
 #include "expr/build.h"
 
-#include "expr/fold.h"
-#include "expr/idioms.h"
-#include "expr/parse.h"
+#include "expr/literals.h"
 
 #include <assert.h>
 
@@ -11,22 +9,10 @@ node *build_weak_real(graph *g, double value) {
 }
 
 node *build_weak_integer(graph *g, uint64_t value) {
-    return graph_intern(g, (node){.op = OP_LITERAL, .type = JIT_I64, .weak = true, .bits = value});
-}
-
-static form_use choose_form(const graph *g, const op_info *op, jit_dtype type) {
-    bool single = type == JIT_F32, real = type_is_float(type);
-    const bool applies[FORM_COUNT] = {
-        [FOR_INTEGER] = !real,
-        [FOR_NARROW] = single && g->narrow,
-        [FOR_CPU_SINGLE] = single && g->for_cpu,
-        [FOR_SINGLE] = single,
-        [FOR_CPU] = real && g->for_cpu,
-    };
-    form_use use = 0;
-    while (use < FOR_ANY && !(applies[use] && op->forms[use].kind))
-        use++;
-    return use;
+    node *n =
+        graph_intern(g, (node){.op = OP_LITERAL, .type = JIT_I64, .weak = true, .bits = value});
+    literal_note(n, NULL);
+    return n;
 }
 
 // Adds an op whose operands have their final types; `type` is the one they share.
@@ -40,33 +26,23 @@ static node *add_typed(graph *g, op_id id, node *const *args, jit_dtype type) {
     if (id == OP_NEG && args[0]->op == OP_LITERAL)
         return type_is_float(type) ? graph_real(g, -args[0]->real, type)
                                    : graph_integer(g, 0 - args[0]->bits, type);
-    if (g->stage == GRAPH_AS_WRITTEN) {
-        node *idiom = type_is_float(type) ? idiom_rewrite(g, id, args) : NULL;
-        return idiom ? idiom : graph_intern(g, shape);
-    }
-    bool lowering = g->stage == GRAPH_LOWERED;
-    node *known = fold(g, id, args);
-    if (known)
-        return known;
-    form_use use = lowering ? choose_form(g, op, type) : FOR_ANY;
-    if (op->forms[use].kind == FORM_DEFINITION &&
-        (lowering || (type_is_float(shape.type) && !op->derivative)))
-        return build_convert(g, parse_form(g, op->forms[use].text, id, args, NULL), shape.type);
-    shape.bits = lowering ? use : 0;
-    return graph_intern(g, shape);
+    return g->rules->rewrite(g, &shape, type) ?: graph_intern(g, shape);
 }
 
-// The narrowest integer type, from `type` on, that holds the value's literals.
-static jit_dtype wide_enough(const node *weak, jit_dtype type) {
-    if (weak->waiting->magnitude <= type_max(type))
-        return type;
-    return weak->waiting->magnitude <= INT64_MAX ? JIT_I64 : JIT_U64;
+// An unsigned type would turn a negative literal into a large one, which only some ops cannot tell.
+static bool needs_sign(op_id op, jit_dtype type, const node *operand) {
+    return types[type].kind == KIND_UNSIGNED && literal_is_negative(operand) &&
+           !literal_may_wrap(op) && op != OP_EQ && op != OP_NE;
 }
 
-// An op on integers alone stays in integers, whatever its context.
-static jit_dtype type_within(const node *weak, jit_dtype context) {
+// An op on integers alone stays in integers, and one that needs a sign keeps it, whatever its
+// context.
+static jit_dtype type_within(graph *g, const node *weak, jit_dtype context) {
+    for (unsigned i = 0; i < weak->arity; i++)
+        if (needs_sign(weak->op, context, weak->args[i]))
+            return JIT_I64;
     bool integers = weak->op != OP_LITERAL && ops[weak->op].domain == TAKES_INTEGERS;
-    return integers && type_is_float(context) ? wide_enough(weak, JIT_I64) : context;
+    return integers && type_is_float(context) ? literal_type(g, weak, JIT_I64) : context;
 }
 
 static node *type_literal(graph *g, const node *literal, jit_dtype type) {
@@ -87,7 +63,12 @@ static node *give_type(graph *g, node *root, jit_dtype root_type) {
     pending bottom = {root, root_type, NULL};
     for (pending *top = &bottom; top;) {
         node *n = top->weak, *args[MAX_ARITY] = {0}, *untyped = NULL;
-        jit_dtype inner = type_within(n, top->type);
+        node **typed = &n->waiting->typed[top->type];
+        if (*typed || (*typed = literal_exact(g, n, top->type))) {
+            top = top->below;
+            continue;
+        }
+        jit_dtype inner = type_within(g, n, top->type);
         for (unsigned i = 0; i < n->arity; i++) {
             args[i] = n->args[i]->weak ? n->args[i]->waiting->typed[inner] : n->args[i];
             untyped = args[i] ? untyped : n->args[i];
@@ -98,20 +79,18 @@ static node *give_type(graph *g, node *root, jit_dtype root_type) {
             top = next;
             continue;
         }
-        if (!n->waiting->typed[top->type]) {
-            node *typed =
-                n->op == OP_LITERAL ? type_literal(g, n, inner) : add_typed(g, n->op, args, inner);
-            n->waiting->typed[top->type] = build_convert(g, typed, top->type);
-        }
+        node *value =
+            n->op == OP_LITERAL ? type_literal(g, n, inner) : add_typed(g, n->op, args, inner);
+        *typed = build_convert(g, value, top->type);
         top = top->below;
     }
     return root->waiting->typed[root_type];
 }
 
-static jit_dtype type_beside(const graph *g, const node *weak, jit_dtype context) {
+static jit_dtype type_beside(graph *g, const node *weak, jit_dtype context) {
     if (context && type_is_float(context))
         return context;
-    return type_is_float(weak->type) ? g->real : wide_enough(weak, context ? context : JIT_I32);
+    return type_is_float(weak->type) ? g->real : literal_type(g, weak, context ?: JIT_I32);
 }
 
 jit_dtype build_compute_type(const graph *g, jit_dtype stored) {
@@ -178,40 +157,90 @@ static void check_operand(graph *g, op_id op, node *value) {
 }
 
 // The type that the op's operands are converted to. `weak` is set if it is still open.
-static jit_dtype shared_type(const graph *g, op_id op, const op_signature *signature,
-                             node *const *args, bool *weak) {
+static jit_dtype shared_type(graph *g, op_id op, op_domain domain, node *const *args, bool *weak) {
+    const op_signature *signature = op_signature_of(op);
     jit_dtype type = JIT_NO_DTYPE;
-    for (unsigned i = 0; i < signature->arity; i++)
-        if (signature->parameters[i].kind == PARAMETER_VALUE && !args[i]->weak)
+    node *open[MAX_ARITY];
+    unsigned count = 0;
+    bool real = domain == TAKES_REALS;
+    for (unsigned i = 0; i < signature->arity; i++) {
+        if (signature->parameters[i].kind != PARAMETER_VALUE)
+            continue;
+        real |= type_is_float(args[i]->type);
+        if (args[i]->weak)
+            open[count++] = args[i];
+        else
             type = type_common(type, args[i]->type);
+    }
     // A macro on floats or integers alone fixes its operands' kind before its text sees them.
-    *weak = !type && !ops[op].result && (!ops[op].macro || ops[op].domain == TAKES_NUMBERS);
-    if (ops[op].domain == TAKES_REALS && !type_is_float(type))
-        return g->real;
-    for (unsigned i = 0; i < signature->arity; i++)
-        if (signature->parameters[i].kind == PARAMETER_VALUE && args[i]->weak)
-            type = type_beside(g, args[i], type);
-    return type ? type : JIT_I32;
+    *weak = !type && !ops[op].result && (!ops[op].macro || domain == TAKES_NUMBERS);
+    if (real || (*weak && op == OP_POW && literal_is_negative(args[1])))
+        return type_is_float(type) ? type : g->real;
+    if (*weak)
+        return JIT_I64;
+    type = type ?: JIT_I32;
+    for (unsigned i = 0; i < count; i++)
+        type = literal_type(g, open[i], type);
+    for (unsigned i = 0; i < count; i++) {
+        if (needs_sign(op, type, open[i]) && type == JIT_U64)
+            workspace_fail(g->w, "no integer type holds both a u64 and a negative number; cast one "
+                                 "of them, as in (i64)a or (u64)-1");
+        type = needs_sign(op, type, open[i]) ? JIT_I64 : type;
+    }
+    return type;
 }
 
-node *build_op(graph *g, op_id op, node *const *args) {
+// An integer is on one side of a literal that is past its whole range. This gives that answer where
+// no type holds both, and NULL otherwise.
+static node *order_past_range(graph *g, op_id op, node *const *args) {
+    for (int i = 0; op >= OP_LT && op <= OP_GE && i < 2; i++) {
+        const node *other = args[1 - i];
+        if (!literal_is_known(args[i]) || other->weak || other->op == OP_TUPLE ||
+            type_is_float(other->type))
+            continue;
+        wide_integer value = args[i]->waiting->low;
+        bool is_signed = types[other->type].kind == KIND_SIGNED;
+        if (value > (is_signed ? INT64_MAX : UINT64_MAX) ||
+            value < (other->type == JIT_U64 ? 0 : INT64_MIN))
+            return graph_integer(g, ((value > 0) == (i == 1)) == (op == OP_LT || op == OP_LE),
+                                 JIT_I32);
+    }
+    return NULL;
+}
+
+jit_dtype build_operands(graph *g, op_id op, op_domain domain, node *const *args, node *shape) {
     const op_signature *signature = op_signature_of(op);
     for (unsigned i = 0; i < signature->arity; i++)
         check_operand(g, op, args[i]);
-    bool weak = false;
-    jit_dtype type = shared_type(g, op, signature, args, &weak);
-
-    node shape = {.op = op, .weak = true, .type = type_is_float(type) ? JIT_F64 : JIT_I64};
+    *shape = (node){.op = op};
+    jit_dtype type = shared_type(g, op, domain, args, &shape->weak);
+    shape->type = type_is_float(type) ? JIT_F64 : JIT_I64;
     for (unsigned i = 0; i < signature->arity; i++) {
         parameter_kind kind = signature->parameters[i].kind;
-        shape.args[i] = kind == PARAMETER_TRUTH ? as_truth(g, args[i])
-                        : kind == PARAMETER_INT ? as_int(g, args[i])
-                        : weak                  ? args[i]
-                                                : build_convert(g, args[i], type);
+        shape->args[i] = kind == PARAMETER_TRUTH ? as_truth(g, args[i])
+                         : kind == PARAMETER_INT ? as_int(g, args[i])
+                         : shape->weak           ? args[i]
+                                                 : build_convert(g, args[i], type);
     }
-    if (ops[op].macro)
-        return parse_form(g, ops[op].forms[FOR_ANY].text, op, shape.args, NULL);
-    return weak ? graph_intern(g, shape) : add_typed(g, op, shape.args, type);
+    return type;
+}
+
+node *build_op_in(graph *g, op_id op, op_domain domain, node *const *args) {
+    assert(!ops[op].macro);
+    node shape, *n = order_past_range(g, op, args);
+    if (n)
+        return n;
+    jit_dtype type = build_operands(g, op, domain, args, &shape);
+    if (!shape.weak)
+        return add_typed(g, op, shape.args, type);
+    n = graph_intern(g, shape);
+    if (!type_is_float(n->type))
+        literal_note(n, args);
+    return n;
+}
+
+node *build_op(graph *g, op_id op, node *const *args) {
+    return build_op_in(g, op, ops[op].domain, args);
 }
 
 node *build_copy(graph *g, const node *n, const node_order *order, node *const *copies) {

@@ -7,9 +7,14 @@
 node *build_weak_real(graph *g, double value);
 node *build_weak_integer(graph *g, uint64_t value);
 
-// Applies an op to as many operands as it has parameters, converting them as needed.
+// Applies an op to as many operands as it has parameters, converting them as needed. It must
+// not be a macro: the parser expands those.
 node *build_op(graph *g, op_id op, node *const *args);
 #define BUILD(g, op, ...) build_op(g, op, (node *[MAX_ARITY]){__VA_ARGS__})
+// The same, as if the op took this domain.
+node *build_op_in(graph *g, op_id op, op_domain domain, node *const *args);
+// Only converts the operands, into `shape`, and gives the type that they share.
+jit_dtype build_operands(graph *g, op_id op, op_domain domain, node *const *args, node *shape);
 
 // Converts to any type. A float becomes an integer by truncating, and saturates.
 node *build_convert(graph *g, node *value, jit_dtype type);

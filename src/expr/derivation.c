@@ -43,16 +43,18 @@ static void parse_items(parser *p, derivation *d) {
     parser_expect(p, "]");
 }
 
-const derivation *derivations_parse(parser *p) {
-    const derivation *last = NULL;
-    for (int i = 0; i < MAX_DERIVATIONS && starts_derivation(p->g->w, p->next); i++) {
-        derivation *d = workspace_alloc(p->g->w, 1, sizeof *d);
-        d->word = parser_take(p).text;
-        d->outer = last;
-        parse_items(p, d);
-        last = d;
+void derivations_read(draft *k) {
+    parser p;
+    parser_start(&p, &k->g, k->w.source);
+    k->forward = k->w.source;
+    for (int i = 0; i < MAX_DERIVATIONS && starts_derivation(&k->w, p.next); i++) {
+        derivation *d = workspace_alloc(&k->w, 1, sizeof *d);
+        d->word = parser_take(&p).text;
+        d->outer = k->derivations;
+        parse_items(&p, d);
+        k->derivations = d;
+        k->forward = p.next.text.data;
     }
-    return last;
 }
 
 static _Noreturn void fail_no_input(draft *k, token item) {
@@ -109,9 +111,9 @@ static void prefix_canonical(draft *k, slice word, const gradient_list *wanted) 
     k->canonical = text;
 }
 
-void derivations_apply(draft *k, const derivation *last) {
+void derivations_apply(draft *k) {
     const char *source = k->w.source;
-    for (const derivation *d = last; d; d = d->outer) {
+    for (const derivation *d = k->derivations; d; d = d->outer) {
         k->w.source = source;
         gradient_list wanted = d->item_count ? named_gradients(k, d) : derive_every_gradient(k);
         k->w.source = NULL; // the errors that follow belong to no one place in the text

@@ -2,11 +2,8 @@
 #pragma once
 
 #include "expr/draft.h"
-#include "expr/parse.h"
 
-typedef struct derivation derivation;
-
-// Takes the words. Gives the last, which is the first to apply, or NULL.
-const derivation *derivations_parse(parser *p);
-// Derives the kernel, and puts the words before its canonical text.
-void derivations_apply(draft *k, const derivation *last);
+// Takes the words, and finds where the kernel's own text starts.
+void derivations_read(draft *k);
+// Derives the kernel, the last word first, and puts the words before its canonical text.
+void derivations_apply(draft *k);

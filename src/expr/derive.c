@@ -1,6 +1,7 @@
 #include "expr/derive.h"
 
 #include "expr/build.h"
+#include "expr/fold.h"
 #include "expr/parse.h"
 
 #include <math.h>
@@ -22,20 +23,18 @@ static size_t count_floats(const jit_parameter *list, size_t count) {
     return floats;
 }
 
-// Rebuilds the draft's graph with only ops that have a derivative or cannot be taken apart. The
-// inputs move up by `shift`.
-static void make_differentiable(draft *k, size_t shift) {
-    node_order order = graph_order(&k->g, k->results, k->output_count);
-    k->g = (graph){.w = &k->w, .stage = GRAPH_DIFFERENTIABLE, .real = k->g.real};
-    node **copies = workspace_alloc(&k->w, order.count, sizeof(node *));
-    for (size_t i = 0; i < order.count; i++) {
-        const node *n = order.nodes[i];
-        copies[i] = n->op == OP_INPUT ? graph_leaf(&k->g, OP_INPUT, n->type, n->bits + shift)
-                                      : build_copy(&k->g, n, &order, copies);
-    }
-    for (size_t i = 0; i < k->output_count; i++)
-        k->results[i] = copies[order.position[k->results[i]->id]];
+// A float op is replaced by its definition unless it has a derivative of its own.
+static node *rewrite(graph *g, node *shape, jit_dtype type) {
+    (void)type;
+    const op_info *op = &ops[shape->op];
+    node *known = fold(g, shape->op, shape->args, false);
+    if (known || op->derivative || op->forms[FOR_ANY].kind != FORM_DEFINITION ||
+        !type_is_float(shape->type))
+        return known;
+    return parse_in_place_of(g, shape, op->forms[FOR_ANY].text);
 }
+
+static const graph_rules rules = {rewrite, MAX_DERIVED_NODES};
 
 // Which nodes are floats that move when a wanted input does, by position.
 static bool *find_varying(workspace *w, const node_order *order, const bool *is_wanted) {
@@ -96,7 +95,15 @@ static void propagate(graph *g, node *n, const node_order *order, const bool *va
     if (!ops[n->op].derivative)
         workspace_fail(g->w, "cannot differentiate '%.*s': it has no derivative", SLICE_ARGS(name));
     node *adjoint = adjoints[order->position[n->id]];
-    node *slopes = parse_form(g, ops[n->op].derivative, n->op, n->args, n);
+    const char *form = ops[n->op].derivative;
+    if ((n->op == OP_LOG || n->op == OP_LOG2 || n->op == OP_LOG10) &&
+        ops[n->args[0]->op].log_derivative) {
+        double factor = n->op == OP_LOG ? 1 : n->op == OP_LOG2 ? M_LOG2E : M_LOG10E;
+        adjoint = chain(g, adjoint, graph_real(g, factor, n->type));
+        n = n->args[0];
+        form = ops[n->op].log_derivative;
+    }
+    node *slopes = parse_form(g, form, n->op, n->args, n);
     for (unsigned a = 0; a < n->arity; a++) {
         size_t at = order->position[n->args[a]->id];
         if (varying[at])
@@ -144,13 +151,14 @@ void derive_gradients(draft *k, const gradient_list *wanted, bool keep_values) {
         workspace_fail(&k->w, "a gradient needs a float input and a float output");
     size_t tensors = seeds + k->input_count + wanted->count + (keep_values ? k->output_count : 0);
     if (tensors > JIT_MAX_TENSORS)
-        workspace_fail(&k->w, "with its gradients the kernel has %zu tensors, over the limit of %d%s",
+        workspace_fail(&k->w,
+                       "with its gradients the kernel has %zu tensors, over the limit of %d%s",
                        tensors, JIT_MAX_TENSORS,
                        tensors - wanted->count < JIT_MAX_TENSORS
                            ? "; name fewer gradients, as in 'backward[x, w]'"
                            : "");
 
-    make_differentiable(k, seeds);
+    draft_rebuild(k, &rules, seeds);
     memmove(k->inputs + seeds, k->inputs, k->input_count * sizeof *k->inputs);
     k->input_count += seeds;
     k->gradient_count += seeds;
@@ -204,7 +212,7 @@ void derive_backward_from_output(draft *k) {
     k->outputs[0] = gradient_of(k, x);
 
     // The slope names y and the other parameters, but never x, whose node now stands for nothing.
-    g->stage = GRAPH_DIFFERENTIABLE;
+    g->rules = &rules;
     node *incoming = build_widen(g, graph_leaf(g, OP_INPUT, k->inputs[0].dtype, 0));
     node *saved = build_widen(g, graph_leaf(g, OP_INPUT, y.dtype, 1));
     k->results[0] =

@@ -1,7 +1,22 @@
 #include "expr/draft.h"
 
+#include "expr/build.h"
+
 #include <stdlib.h>
 #include <string.h>
+
+void draft_rebuild(draft *k, const graph_rules *rules, size_t shift) {
+    node_order order = graph_order(&k->g, k->results, k->output_count);
+    k->g = (graph){.w = &k->w, .rules = rules, .real = k->g.real};
+    node **copies = workspace_alloc(&k->w, order.count, sizeof(node *));
+    for (size_t i = 0; i < order.count; i++) {
+        const node *n = order.nodes[i];
+        copies[i] = n->op == OP_INPUT ? graph_leaf(&k->g, OP_INPUT, n->type, n->bits + shift)
+                                      : build_copy(&k->g, n, &order, copies);
+    }
+    for (size_t i = 0; i < k->output_count; i++)
+        k->results[i] = copies[order.position[k->results[i]->id]];
+}
 
 // The parts are taken with the most aligned first, so none needs padding.
 static void *take(char **room, size_t size) {

@@ -35,6 +35,7 @@ static node *fold_reals(graph *g, op_id op, double a, double b, jit_dtype type) 
     case OP_DIV:   return graph_real(g, a / b, type);
     case OP_ABS:   return graph_real(g, fabs(a), type);
     case OP_TRUNC: return graph_real(g, trunc(a), type);
+    case OP_POW:   return trunc(a) == a && trunc(b) == b ? graph_real(g, pow(a, b), type) : NULL;
     case OP_LT:    return truth(g, a < b);
     case OP_LE:    return truth(g, a <= b);
     case OP_GT:    return truth(g, a > b);
@@ -66,18 +67,18 @@ static node *fold_logic(graph *g, node *const *args, bool decider) {
     return NULL;
 }
 
-static node *fold_quotient(graph *g, node *a, node *b) {
+static node *fold_quotient(graph *g, node *a, node *b, bool lowering) {
     if (!is_real_literal(b) || !(fabs(b->real) >= 0x1p-101 && fabs(b->real) < 0x1p100))
         return NULL;
     int exponent = 0;
     if (fabs(frexp(b->real, &exponent)) == 0.5)
         return BUILD(g, OP_MUL, a, graph_real(g, 1 / b->real, b->type));
-    if (g->stage == GRAPH_LOWERED && is_half(a) && abs(exponent) <= 60)
+    if (lowering && is_half(a) && abs(exponent) <= 60)
         return BUILD(g, OP_TAME_QUOTIENT, a, b, graph_real(g, 1 / b->real, b->type));
     return NULL;
 }
 
-node *fold(graph *g, op_id op, node *const *args) {
+node *fold(graph *g, op_id op, node *const *args, bool lowering) {
     node *a = args[0], *b = op_signature_of(op)->arity > 1 ? args[1] : a;
     node *known = is_real_literal(a) && is_real_literal(b)
                       ? fold_reals(g, op, a->real, b->real, a->type)
@@ -93,7 +94,7 @@ node *fold(graph *g, op_id op, node *const *args) {
     case OP_AND:        return fold_logic(g, args, false);
     case OP_OR:         return fold_logic(g, args, true);
     case OP_MUL:        return node_is_real(a, 1) ? b : node_is_real(b, 1) ? a : NULL;
-    case OP_DIV:        return fold_quotient(g, a, b);
+    case OP_DIV:        return fold_quotient(g, a, b, lowering);
     case OP_SUB:        return is_real_literal(b) && b->bits == 0 ? a : NULL;
     case OP_ABS:        return a->op == OP_ABS ? a : NULL;
     case OP_LT:         return a->op == OP_ABS && node_is_real(b, 0) ? truth(g, false) : NULL;

@@ -4,5 +4,6 @@
 
 #include "expr/graph.h"
 
-// The node to use in place of an op on these typed operands, or NULL.
-node *fold(graph *g, op_id op, node *const *args);
+// The node to use in place of an op on these typed operands, or NULL. Only when `lowering` may it
+// be one that has no derivative.
+node *fold(graph *g, op_id op, node *const *args, bool lowering);

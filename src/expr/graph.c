@@ -2,11 +2,6 @@
 
 #include "base/hash.h"
 
-// Literals that wait for a type, and their typed copies, are not counted against the user's limit.
-static size_t node_limit(const graph *g) {
-    return g->stage == GRAPH_AS_WRITTEN ? 8 * MAX_WRITTEN_NODES : MAX_DERIVED_NODES;
-}
-
 static slice identity_of(const node *n) {
     return (slice){(const char *)n, offsetof(node, arity)};
 }
@@ -28,31 +23,33 @@ static void grow(graph *g) {
             *slot_for(g, old.slots[i]) = old.slots[i];
 }
 
-static weak_value *start_waiting(graph *g, const node *n) {
-    weak_value *value = workspace_alloc(g->w, 1, sizeof *value);
-    if (n->op == OP_LITERAL && !type_is_float(n->type))
-        value->magnitude = n->bits;
-    for (unsigned i = 0; i < n->arity; i++)
-        if (n->args[i]->weak)
-            value->magnitude = MAX(value->magnitude, n->args[i]->waiting->magnitude);
-    return value;
+static bool is_truth(const node *n) {
+    if (n->op == OP_CONVERT)
+        return n->args[0]->type == JIT_BOOL;
+    if (n->op == OP_SELECT)
+        return n->args[1]->is_truth && n->args[2]->is_truth;
+    if (n->op == OP_BIT_AND || n->op == OP_BIT_OR || n->op == OP_BIT_XOR || n->op == OP_MIN ||
+        n->op == OP_MAX)
+        return n->args[0]->is_truth && n->args[1]->is_truth;
+    return ops[n->op].gives_truth;
 }
 
 node *graph_intern(graph *g, node shape) {
-    if (2 * g->count >= g->capacity && g->count < node_limit(g))
+    if (2 * g->count >= g->capacity && g->count < g->rules->node_limit)
         grow(g);
     node **slot = slot_for(g, &shape);
     if (*slot)
         return *slot;
-    if (g->count == node_limit(g))
-        workspace_fail(g->w, "the kernel grows past the limit of %zu nodes", node_limit(g));
+    if (g->count == g->rules->node_limit)
+        workspace_fail(g->w, "the kernel grows past the limit of %zu nodes", g->rules->node_limit);
     node *n = *slot = workspace_alloc(g->w, 1, sizeof *n);
     *n = shape;
     n->id = (uint32_t)g->count++;
     while (n->arity < MAX_ARITY && n->args[n->arity])
         n->arity++;
+    n->is_truth = n->type == JIT_I32 && is_truth(n);
     if (n->weak)
-        n->waiting = start_waiting(g, n);
+        n->waiting = workspace_alloc(g->w, 1, sizeof *n->waiting);
     return n;
 }
 

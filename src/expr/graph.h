@@ -7,10 +7,18 @@
 #include "expr/workspace.h"
 
 typedef struct node node;
+typedef struct graph graph;
+typedef __int128 wide_integer __attribute__((aligned(8)));
 
 typedef struct {
-    uint64_t magnitude;      // its largest integer literal
     node *typed[TYPE_COUNT]; // what it has become in each type
+    // The rest is known of integers alone: see literals.h.
+    wide_integer low, high; // the bounds of its value, if it is `bounded`
+    wide_integer reach;     // the largest number that its type must hold
+    uint64_t largest_literal;
+    bool bounded;
+    bool truncated;   // it holds a quotient that is not whole, so floats would give another value
+    bool is_fraction; // a quotient that a float needs: see quotients.h
 } weak_value;
 
 struct node {
@@ -28,29 +36,30 @@ struct node {
     bool weak;
 
     uint8_t arity;
-    uint32_t id; // dense, from zero
+    bool is_truth; // an integer that stands for true or false
+    uint32_t id;   // dense, from zero
     union {
         weak_value *waiting; // if weak
         node **items;        // of a tuple, which has `arity` of them
     };
 };
 
-// What becomes of an op as it is added.
-typedef enum {
-    GRAPH_AS_WRITTEN,     // kept, except that idioms become the ops they spell
-    GRAPH_DIFFERENTIABLE, // replaced by its definition unless it has a derivative of its own
-    GRAPH_LOWERED,        // replaced by its definition until only code is left
-} graph_stage;
-
+// The pass that makes a graph says what becomes of an op as it is added.
 typedef struct {
+    // The node to use in place of `shape`, or NULL for itself. Its operands share `type`.
+    node *(*rewrite)(graph *g, node *shape, jit_dtype type);
+    size_t node_limit;
+} graph_rules;
+
+struct graph {
     workspace *w;
-    graph_stage stage;
+    const graph_rules *rules;
     jit_dtype real; // the float compute type: what narrower floats and promoted integers become
     bool for_cpu, narrow; // when lowering: which forms apply
     // Open-addressed, by identity. A map's entries would take more room than the nodes do.
     node **slots;
     size_t count, capacity;
-} graph;
+};
 
 enum {
     MAX_WRITTEN_NODES = 8192,

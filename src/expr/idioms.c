@@ -2,6 +2,8 @@
 
 #include "expr/build.h"
 
+#include <math.h>
+
 // a, if the node is exp(a).
 static node *exponent_of(const node *n) {
     return n->op == OP_EXP ? n->args[0] : NULL;
@@ -66,8 +68,25 @@ static node *softplus_of(graph *g, node *x) {
     return x ? BUILD(g, OP_SOFTPLUS, x, build_weak_integer(g, 1)) : NULL;
 }
 
-node *idiom_rewrite(graph *g, op_id op, node *const *args) {
-    switch (op) {
+// log(n), if the node is sigmoid(a) or 1 - sigmoid(a), which reach zero long before it is large.
+static node *log_of_sigmoid(graph *g, const node *n) {
+    node *tail = NULL;
+    if (n->op == OP_SIGMOID)
+        tail = softplus_of(g, BUILD(g, OP_NEG, n->args[0]));
+    else if (n->op == OP_SUB && node_is_real(n->args[0], 1) && n->args[1]->op == OP_SIGMOID)
+        tail = softplus_of(g, n->args[1]->args[0]);
+    return tail ? BUILD(g, OP_NEG, tail) : NULL;
+}
+
+static node *scaled(graph *g, node *n, double factor) {
+    return n ? BUILD(g, OP_MUL, n, build_weak_real(g, factor)) : NULL;
+}
+
+static node *rewrite(graph *g, node *shape, jit_dtype type) {
+    node *const *args = shape->args;
+    if (!type_is_float(type))
+        return NULL;
+    switch (shape->op) {
     case OP_DIV:
         return rewrite_quotient(g, args[0], args[1]);
     case OP_MUL: {
@@ -75,9 +94,15 @@ node *idiom_rewrite(graph *g, op_id op, node *const *args) {
         return product ? product : rewrite_product(g, args[1], args[0]);
     }
     case OP_LOG1P:
+        if (args[0]->op == OP_NEG && args[0]->args[0]->op == OP_SIGMOID)
+            return BUILD(g, OP_NEG, softplus_of(g, args[0]->args[0]->args[0]));
         return softplus_of(g, exponent_of(args[0]));
     case OP_LOG:
-        return softplus_of(g, exponent_beside_one(args[0]));
+        return softplus_of(g, exponent_beside_one(args[0])) ?: log_of_sigmoid(g, args[0]);
+    case OP_LOG2:
+    case OP_LOG10:
+        return scaled(g, softplus_of(g, exponent_beside_one(args[0])) ?: log_of_sigmoid(g, args[0]),
+                      shape->op == OP_LOG2 ? M_LOG2E : M_LOG10E);
     case OP_POW:
         if (node_is_real(args[1], 3))
             return BUILD(g, OP_MUL, BUILD(g, OP_MUL, args[0], args[0]), args[0]);
@@ -86,3 +111,6 @@ node *idiom_rewrite(graph *g, op_id op, node *const *args) {
         return NULL;
     }
 }
+
+// Literals that wait for a type, and their typed copies, are not counted against the user's limit.
+const graph_rules rules_as_written = {rewrite, (size_t)8 * MAX_WRITTEN_NODES};

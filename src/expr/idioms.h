@@ -1,8 +1,8 @@
-// The usual spellings of sigmoid, SiLU, swish, softplus, Mish and small powers, turned into ops
-// that are stabler and faster.
+// The usual spellings of sigmoid, SiLU, swish, softplus, Mish, log-sigmoid and small powers, turned
+// into ops that are stabler and faster.
 #pragma once
 
 #include "expr/graph.h"
 
-// The node to use in place of a float op on these operands, or NULL.
-node *idiom_rewrite(graph *g, op_id op, node *const *args);
+// For a kernel as it is written: every other op is kept.
+extern const graph_rules rules_as_written;

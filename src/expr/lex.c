@@ -20,12 +20,12 @@ static bool starts_with(const char *at, const char *prefix) {
     return at[0] == prefix[0] && strncmp(at, prefix, strlen(prefix)) == 0;
 }
 
-static _Noreturn void fail_at(workspace *w, const char *at, const char *cause) {
-    w->caret = at;
-    workspace_fail(w, "%s", cause);
+static token bad(const char *at, const char *cause) {
+    return (token){.kind = TOKEN_BAD, .text = {at, 0}, .cause = cause};
 }
 
-static const char *skip_blanks(workspace *w, const char *at) {
+// Stops at a comment that is never closed.
+static const char *skip_blanks(const char *at) {
     for (;;) {
         if (*at == ' ' || (*at >= '\t' && *at <= '\r')) {
             at++;
@@ -38,7 +38,7 @@ static const char *skip_blanks(workspace *w, const char *at) {
         } else if (starts_with(at, "/*")) {
             const char *end = strstr(at + 2, "*/");
             if (!end)
-                fail_at(w, at, "this comment is never closed");
+                return at;
             at = end + 2;
         } else {
             return at;
@@ -57,7 +57,7 @@ static const char *read_integer_suffix(const char *at, token *t) {
     return at + size;
 }
 
-static token lex_number(workspace *w, const char *at) {
+static token lex_number(const char *at) {
     const char *real_end = NULL, *end = NULL;
     bool hex = at[0] == '0' && (at[1] | 0x20) == 'x';
     token t = {.kind = TOKEN_INTEGER, .real = real_parse(at, &real_end)};
@@ -65,28 +65,30 @@ static token lex_number(workspace *w, const char *at) {
     t.integer = strtoull(at, (char **)&end, hex ? 16 : 10);
     if (real_end > end || (*end | 0x20) == 'f') {
         if (isinf(t.real))
-            fail_at(w, at, "this number is too large for f64; infinity is spelt inf");
+            return bad(at, "this number is too large for f64; infinity is spelt inf");
         t.kind = TOKEN_REAL;
         end = real_end + ((*real_end | 0x20) == 'f');
     } else if (errno == ERANGE) {
-        fail_at(w, at, "this integer does not fit in 64 bits; add '.0' to make it a float");
+        return bad(at, "this integer does not fit in 64 bits; add '.0' to make it a float");
     } else if (!hex && at[0] == '0' && t.integer > 7) {
-        fail_at(w, at, "a leading zero means octal in C; drop it, or write the number in hex");
+        return bad(at, "a leading zero means octal in C; drop it, or write the number in hex");
     } else {
         end = read_integer_suffix(end, &t);
     }
     if (is_name_character(*end) || *end == '.')
-        fail_at(w, end, "this cannot follow a number; a product is written with '*'");
+        return bad(end, "this cannot follow a number; a product is written with '*'");
     t.text = (slice){at, (size_t)(end - at)};
     return t;
 }
 
-token lex(workspace *w, const char *at) {
-    at = skip_blanks(w, at);
+token lex_quietly(const char *at) {
+    at = skip_blanks(at);
+    if (starts_with(at, "/*"))
+        return bad(at, "this comment is never closed");
     if (!*at)
         return (token){.kind = TOKEN_END, .text = {at, 0}};
     if (is_digit(*at) || (*at == '.' && is_digit(at[1])))
-        return lex_number(w, at);
+        return lex_number(at);
     size_t size = 0;
     while (is_name_character(at[size]))
         size++;
@@ -94,12 +96,20 @@ token lex(workspace *w, const char *at) {
         return (token){.kind = TOKEN_NAME, .text = {at, size}};
 
     // `++` and `--` are tokens only so that they are refused, not read as two signs.
-    for (const char *pair = "**<<>><=>===!=&&||->++--\"\""; *pair; pair += 2)
+    for (const char *pair = "**<<>><=>===!=&&||->++--::\"\""; *pair; pair += 2)
         if (pair[0] == at[0] && pair[1] == at[1])
             return (token){.kind = TOKEN_SIGN, .text = {at, 2}};
-    if (strchr("+-*/%<>=!~&|^?:;,(){}[]", *at))
+    if (strchr("+-*/%<>=!~&|^?:;,(){}[].", *at))
         return (token){.kind = TOKEN_SIGN, .text = {at, 1}};
-    fail_at(w, at,
-            *at & 0x80 ? "this character is not ASCII; only comments may hold such characters"
+    return bad(at, *at & 0x80
+                       ? "this character is not ASCII; only comments may hold such characters"
                        : "this character is not part of the language");
+}
+
+token lex(workspace *w, const char *at) {
+    token t = lex_quietly(at);
+    if (t.kind != TOKEN_BAD)
+        return t;
+    w->caret = t.text.data;
+    workspace_fail(w, "%s", t.cause);
 }

@@ -3,18 +3,23 @@
 
 #include "expr/workspace.h"
 
-typedef enum { TOKEN_END, TOKEN_NAME, TOKEN_INTEGER, TOKEN_REAL, TOKEN_SIGN } token_kind;
+typedef enum { TOKEN_END, TOKEN_NAME, TOKEN_INTEGER, TOKEN_REAL, TOKEN_SIGN, TOKEN_BAD } token_kind;
 
 typedef struct {
     token_kind kind;
     slice text;
     uint64_t integer;
-    double real;
+    union {
+        double real;
+        const char *cause; // of a bad token
+    };
     jit_dtype type; // of an integer with a u or l suffix
 } token;
 
 // The first token at or after `at`, in terminated text.
 token lex(workspace *w, const char *at);
+// The same, but text that is no token gives a bad one instead of failing.
+token lex_quietly(const char *at);
 
 static inline token lex_after(workspace *w, token t) {
     return lex(w, t.text.data + t.text.size);
@@ -22,4 +27,8 @@ static inline token lex_after(workspace *w, token t) {
 
 static inline bool token_is(token t, const char *sign) {
     return t.kind == TOKEN_SIGN && slice_is(t.text, sign);
+}
+
+static inline bool token_is_word(token t, const char *word) {
+    return t.kind == TOKEN_NAME && slice_is(t.text, word);
 }

@@ -1,6 +1,35 @@
 #include "expr/lower.h"
 
 #include "expr/build.h"
+#include "expr/fold.h"
+#include "expr/parse.h"
+
+static form_use choose_form(const graph *g, const op_info *op, jit_dtype type) {
+    bool single = type == JIT_F32, real = type_is_float(type);
+    const bool applies[FORM_COUNT] = {
+        [FOR_INTEGER] = !real,
+        [FOR_NARROW] = single && g->narrow,
+        [FOR_CPU_SINGLE] = single && g->for_cpu,
+        [FOR_SINGLE] = single,
+        [FOR_CPU] = real && g->for_cpu,
+    };
+    form_use use = 0;
+    while (use < FOR_ANY && !(applies[use] && op->forms[use].kind))
+        use++;
+    return use;
+}
+
+// An op is replaced by its definition until only code is left.
+static node *rewrite(graph *g, node *shape, jit_dtype type) {
+    node *known = fold(g, shape->op, shape->args, true);
+    if (known)
+        return known;
+    shape->bits = choose_form(g, &ops[shape->op], type);
+    const op_form *form = &ops[shape->op].forms[shape->bits];
+    return form->kind == FORM_DEFINITION ? parse_in_place_of(g, shape, form->text) : NULL;
+}
+
+static const graph_rules rules = {rewrite, MAX_DERIVED_NODES};
 
 static bool is_narrow_float(jit_dtype type) {
     return type_is_float(type) && types[type].size <= 2;
@@ -47,7 +76,7 @@ static unsigned cost_of(const node *n) {
 static void lower(const program *p, bool for_cpu, lowered *out) {
     const node_order order = p->order;
     const bool *exact = find_exact(&out->w, p, &order);
-    graph g = {.w = &out->w, .stage = GRAPH_LOWERED, .real = p->real, .for_cpu = for_cpu};
+    graph g = {.w = &out->w, .rules = &rules, .real = p->real, .for_cpu = for_cpu};
     node **copies = workspace_alloc(&out->w, order.count, sizeof(node *));
     for (size_t i = 0; i < order.count; i++) {
         g.narrow = !exact[i];

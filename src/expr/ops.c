@@ -101,6 +101,11 @@ bool op_find(slice name, op_id *op) {
     return entry->name.size != 0;
 }
 
+bool op_is_float_spelling(op_id op, slice name) {
+    return ops[op].domain == TAKES_NUMBERS && !ops[op].gives_truth &&
+           (name.data[name.size - 1] == 'f' || slice_is(name, "fabs"));
+}
+
 bool op_is_listed(op_id op) {
     const char *name = ops[op].names;
     return name[0] && (name[0] != '_' || name[1] == '_');
@@ -108,4 +113,8 @@ bool op_is_listed(op_id op) {
 
 bool op_is_sign(op_id op) {
     return op >= OP_ADD && op <= OP_SHR;
+}
+
+bool op_is_comparison(op_id op) {
+    return op >= OP_LT && op <= OP_NE;
 }

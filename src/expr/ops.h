@@ -66,6 +66,8 @@ typedef struct {
     // The slope in each parameter, as a tuple if there are several; `y` is the op's result. Without
     // it, the FOR_ANY definition is differentiated. Without that too, there is no derivative.
     const char *derivative;
+    // The slopes of log(y), for an op whose result leaves the range of floats long before they do.
+    const char *log_derivative;
     const char *from_output; // the slope in the first parameter, from `y` and the others
     // Replaced by its FOR_ANY definition as it is parsed: other spellings, and ops that give
     // tuples.
@@ -76,7 +78,8 @@ typedef struct {
     // A slope whose first operand is a plain factor, so that the adjoint can be multiplied in
     // there.
     bool takes_adjoint;
-    double value; // of a constant
+    bool gives_truth; // its result is 1 for true or 0 for false
+    double value;     // of a constant
 } op_info;
 
 extern const op_info ops[OP_COUNT];
@@ -98,10 +101,14 @@ typedef struct {
 const op_signature *op_signature_of(op_id op);
 // By any of its names, with or without C's `f` suffix.
 bool op_find(slice name, op_id *op);
+// Whether that name of the op asks for floats, as powf and fabs do, where its others keep integers.
+bool op_is_float_spelling(op_id op, slice name);
 // Whether users are told of it.
 bool op_is_listed(op_id op);
 // Whether it is written as an operator, such as + or !.
 bool op_is_sign(op_id op);
+// Whether it is one of <, <=, >, >=, == and !=.
+bool op_is_comparison(op_id op);
 
 typedef struct {
     const char *title;

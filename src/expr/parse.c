@@ -1,9 +1,9 @@
 #include "expr/parse.h"
 
 #include "expr/build.h"
+#include "expr/foreign.h"
 #include "expr/suggest.h"
 
-#include <stdio.h>
 #include <string.h>
 
 enum {
@@ -14,54 +14,9 @@ enum {
 static node *parse_conditional(parser *p);
 static node *parse_unary(parser *p);
 
-static void point_at(parser *p, token t) {
-    if (!p->is_form)
-        p->g->w->caret = t.text.data;
-}
-
-void parser_start(parser *p, graph *g, const char *source) {
-    *p = (parser){.g = g};
-    g->w->source = g->w->caret = source;
-    p->next = lex(g->w, source);
-}
-
-token parser_take(parser *p) {
-    token taken = p->next;
-    p->next = lex_after(p->g->w, taken);
-    return taken;
-}
-
-bool parser_accept(parser *p, const char *sign) {
-    if (!token_is(p->next, sign))
-        return false;
-    parser_take(p);
-    return true;
-}
-
-void parser_expected(parser *p, const char *what) {
-    point_at(p, p->next);
-    if (p->next.kind == TOKEN_END)
-        workspace_fail(p->g->w, "expected %s, but the text ends", what);
-    workspace_fail(p->g->w, "expected %s, not '%.*s'", what, (int)MIN(p->next.text.size, 40),
-                   p->next.text.data);
-}
-
-void parser_expect(parser *p, const char *sign) {
-    if (parser_accept(p, sign))
-        return;
-    char quoted[8];
-    snprintf(quoted, sizeof quoted, "'%s'", sign);
-    parser_expected(p, quoted);
-}
-
-void parser_bind(parser *p, slice name, node *value) {
-    if (!map_put(&p->names, &p->g->w->memory, name, 0, value))
-        workspace_out_of_memory(p->g->w);
-}
-
 static node *parse_nested(parser *p, node *(*rule)(parser *)) {
     if (++p->depth > MAX_NESTING) {
-        point_at(p, p->next);
+        parser_point_at(p, p->next);
         workspace_fail(p->g->w,
                        "this is nested deeper than the limit of %d; name some parts, as in "
                        "'t = ...;'",
@@ -81,7 +36,7 @@ static node *parse_list(parser *p) {
     *tuple = (node){.op = OP_TUPLE, .args = {first}, .arity = 1, .items = tuple->args};
     while (parser_accept(p, ",")) {
         if (tuple->arity == MAX_LIST) {
-            point_at(p, p->next);
+            parser_point_at(p, p->next);
             workspace_fail(p->g->w, "this list is longer than the limit of %d values", MAX_LIST);
         }
         if (tuple->arity == MAX_ARITY)
@@ -94,7 +49,8 @@ static node *parse_list(parser *p) {
 
 static _Noreturn void fail_unknown(parser *p, token name, bool called) {
     workspace *w = p->g->w;
-    point_at(p, name);
+    foreign_check_unknown(p, name);
+    parser_point_at(p, name);
     suggestion s = {.typed = name.text};
     for (size_t i = 0; !called && i < p->names.capacity; i++)
         if (p->names.slots[i].value)
@@ -135,7 +91,7 @@ static node *resolve_name(parser *p, token name) {
     op_id op;
     if (!find_op(p, name.text, &op))
         fail_unknown(p, name, false);
-    point_at(p, name);
+    parser_point_at(p, name);
     if (ops[op].parameters)
         workspace_fail(p->g->w, "'%.*s' is a function: write %.*s(%s)", SLICE_ARGS(name.text),
                        SLICE_ARGS(name.text), ops[op].parameters);
@@ -158,6 +114,51 @@ static node *parse_polynomial(parser *p) {
     return sum;
 }
 
+// A quotient by one is whole, and a power is a quotient only with a minus in its exponent.
+static bool may_truncate(const node *n) {
+    if (type_is_float(n->type) || (n->op != OP_DIV && n->op != OP_POW))
+        return false;
+    const node *b = n->args[1];
+    if (n->op == OP_DIV)
+        return b->op != OP_LITERAL || b->bits != 1;
+    return !n->weak &&
+           (b->op == OP_NEG ||
+            (b->op == OP_LITERAL && types[b->type].kind == KIND_SIGNED && (int64_t)b->bits < 0));
+}
+
+static node *apply(parser *p, op_id op, op_domain domain, node *const *args) {
+    graph *g = p->g;
+    if (ops[op].macro) {
+        node shape;
+        build_operands(g, op, domain, args, &shape);
+        return parse_form(g, ops[op].forms[FOR_ANY].text, op, shape.args, NULL);
+    }
+    node *n = build_op_in(g, op, domain, args);
+    if (!parser_reads_user(p) || !may_truncate(n))
+        return n;
+    if (n->weak && n->waiting->is_fraction)
+        return build_op_in(g, op, TAKES_REALS, args);
+    written_quotient *q = workspace_alloc(g->w, 1, sizeof *q);
+    *q = (written_quotient){n, g->w->caret, p->quotients};
+    p->quotients = q;
+    return n;
+}
+
+static node *apply_cast(parser *p, node *value, jit_dtype type) {
+    value = build_settle(p->g, value, type);
+    // Whether a quotient or a truth value was cast decides what may be done with it.
+    if (parser_reads_user(p) && !type_is_float(value->type) && type != JIT_BOOL &&
+        value->op != OP_LITERAL && (p->quotients || (value->is_truth && type == JIT_I32))) {
+        p->kept_casts = true;
+        value = graph_intern(p->g,
+                             (node){.op = OP_CONVERT,
+                                    .type = value->type,
+                                    .args = {value},
+                                    .bits = type_is_float(type) ? CAST_TO_FLOAT : CAST_TO_INTEGER});
+    }
+    return build_cast(p->g, value, type);
+}
+
 static node *apply_op(parser *p, token name, op_id op, node *const *given, unsigned count) {
     const op_signature *signature = op_signature_of(op);
     if (!ops[op].parameters)
@@ -171,7 +172,7 @@ static node *apply_op(parser *p, token name, op_id op, node *const *given, unsig
         args[i] = i < count ? given[i]
                             : parse_form(p->g, workspace_copy(p->g->w, fallback), op, args, NULL);
     }
-    return build_op(p->g, op, args);
+    return apply(p, op, op_is_float_spelling(op, name.text) ? TAKES_REALS : ops[op].domain, args);
 }
 
 // call = name "(" list? ")"
@@ -196,10 +197,10 @@ static node *parse_call(parser *p, token name) {
             args[count - 1] = arg;
     }
     parser_expect(p, ")");
-    point_at(p, name);
+    parser_point_at(p, name);
     if (cast && count != 1)
         workspace_fail(p->g->w, "'%.*s' cannot take %u arguments", SLICE_ARGS(name.text), count);
-    return cast ? build_cast(p->g, args[0], cast) : apply_op(p, name, op, args, count);
+    return cast ? apply_cast(p, args[0], cast) : apply_op(p, name, op, args, count);
 }
 
 // primary = number | name | call | "(" list ")"
@@ -217,6 +218,8 @@ static node *parse_primary(parser *p) {
     if (t.kind == TOKEN_INTEGER)
         return t.type ? graph_integer(p->g, t.integer, t.type)
                       : build_weak_integer(p->g, t.integer);
+    if (token_is(p->next, ".") || token_is(p->next, "::"))
+        t = foreign_take_qualified(p, t);
     return parser_accept(p, "(") ? parse_call(p, t) : resolve_name(p, t);
 }
 
@@ -241,8 +244,12 @@ static jit_dtype accept_cast(parser *p) {
 }
 
 static node *apply_sign(parser *p, token sign, op_id op, node *a, node *b) {
-    point_at(p, sign);
-    return BUILD(p->g, op, a, b);
+    parser_point_at(p, sign);
+    if (op == OP_BIT_NOT && a->is_truth && parser_reads_user(p))
+        workspace_fail(p->g->w,
+                       "'~' on a truth value is 'not' in NumPy, but never zero in C; write "
+                       "!a for the opposite, or ~(i32)a for the bits");
+    return apply(p, op, ops[op].domain, (node *[MAX_ARITY]){a, b});
 }
 
 // unary = ("+" | "-" | "!" | "~" | cast) unary | primary ("**" unary)?
@@ -251,8 +258,8 @@ static node *parse_unary(parser *p) {
     jit_dtype cast = accept_cast(p);
     if (cast) {
         node *value = parse_nested(p, parse_unary);
-        point_at(p, first);
-        return build_cast(p->g, value, cast);
+        parser_point_at(p, first);
+        return apply_cast(p, value, cast);
     }
     if (parser_accept(p, "+"))
         return parse_nested(p, parse_unary);
@@ -261,39 +268,129 @@ static node *parse_unary(parser *p) {
         return apply_sign(p, first, op, parse_nested(p, parse_unary), NULL);
     }
     node *base = parse_primary(p);
+    if (parser_reads_user(p))
+        foreign_check_comment(p);
     token sign = p->next;
+    if (token_is(sign, "."))
+        foreign_take_qualified(p, sign);
     if (!parser_accept(p, "**"))
         return base;
     return apply_sign(p, sign, OP_POW, base, parse_nested(p, parse_unary));
 }
 
-// binary = unary (operator unary)*, with C's precedence
-static node *parse_binary(parser *p, int weakest) {
-    static const uint8_t precedence[OP_COUNT] = {
-        [OP_OR] = 1,   [OP_AND] = 2,  [OP_BIT_OR] = 3, [OP_BIT_XOR] = 4, [OP_BIT_AND] = 5,
-        [OP_EQ] = 6,   [OP_NE] = 6,   [OP_LT] = 7,     [OP_LE] = 7,      [OP_GT] = 7,
-        [OP_GE] = 7,   [OP_SHL] = 8,  [OP_SHR] = 8,    [OP_ADD] = 9,     [OP_SUB] = 9,
-        [OP_MUL] = 10, [OP_DIV] = 10, [OP_MOD] = 10};
-    node *left = parse_unary(p);
+// clang-format off
+static const uint8_t precedence[OP_COUNT] = {
+    [OP_OR] = 1,   [OP_AND] = 2,  [OP_BIT_OR] = 3, [OP_BIT_XOR] = 4, [OP_BIT_AND] = 5,
+    [OP_EQ] = 6,   [OP_NE] = 6,   [OP_LT] = 7,     [OP_LE] = 7,      [OP_GT] = 7,
+    [OP_GE] = 7,   [OP_SHL] = 8,  [OP_SHR] = 8,    [OP_ADD] = 9,     [OP_SUB] = 9,
+    [OP_MUL] = 10, [OP_DIV] = 10, [OP_MOD] = 10};
+// clang-format on
+
+// A value, and whether it is a comparison with no brackets around it.
+typedef struct {
+    node *value;
+    bool compares;
+} term;
+
+static bool is_operator(token t, op_id *op) {
+    if (t.kind != TOKEN_NAME)
+        return t.kind == TOKEN_SIGN && op_find(t.text, op);
+    *op = slice_is(t.text, "and") ? OP_AND : OP_OR;
+    return *op == OP_AND || slice_is(t.text, "or");
+}
+
+// Python chains comparisons, binds them more loosely than bit operators, and has `and` and `or`
+// give one of their operands.
+static void check_one_reading(parser *p, token sign, op_id op, term a, term b) {
+    workspace *w = p->g->w;
+    parser_point_at(p, sign);
+    bool truths = a.value->is_truth && b.value->is_truth;
+    if (sign.kind == TOKEN_NAME && !truths)
+        workspace_fail(w,
+                       "on numbers, Python's '%.*s' gives one of them; write %s for that, or "
+                       "a %s b for 1 or 0",
+                       SLICE_ARGS(sign.text), op == OP_AND ? "a ? b : a" : "a ? a : b",
+                       ops[op].names);
+    if (!a.compares && !b.compares)
+        return;
+    if (op_is_comparison(op))
+        workspace_fail(w, "comparisons chain in Python but not in C; write a < b && b < c for the "
+                          "chain, or (a < b) < c as in C");
+    if (op >= OP_BIT_AND && op <= OP_BIT_XOR && !truths)
+        workspace_fail(w,
+                       "C compares before '%s', and Python after it; write (a %s b) == c, or "
+                       "a %s (b == c)",
+                       ops[op].names, ops[op].names, ops[op].names);
+}
+
+// A word of Python's is one only where no name hides it.
+static bool accept_keyword(parser *p, const char *word) {
+    if (!token_is_word(p->next, word) || map_get(&p->names, p->next.text, 0))
+        return false;
+    parser_take(p);
+    return true;
+}
+
+static term parse_binary(parser *p, int weakest);
+
+static node *parse_negated(parser *p) {
+    return parse_binary(p, precedence[OP_AND] + 1).value;
+}
+
+// binary = ("not" binary | unary) (operator binary)*, with C's precedence
+static term parse_binary(parser *p, int weakest) {
+    token first = p->next;
+    term left = {weakest <= precedence[OP_AND] + 1 && accept_keyword(p, "not")
+                     ? apply_sign(p, first, OP_NOT, parse_nested(p, parse_negated), NULL)
+                     : parse_unary(p),
+                 false};
     op_id op;
-    while (p->next.kind == TOKEN_SIGN && op_find(p->next.text, &op) && precedence[op] >= weakest) {
+    while (is_operator(p->next, &op) && precedence[op] >= weakest) {
         token sign = parser_take(p);
-        left = apply_sign(p, sign, op, left, parse_binary(p, precedence[op] + 1));
+        term right = parse_binary(p, precedence[op] + 1);
+        if (parser_reads_user(p))
+            check_one_reading(p, sign, op, left, right);
+        left = (term){apply_sign(p, sign, op, left.value, right.value), op_is_comparison(op)};
     }
     return left;
 }
 
-// conditional = binary ("?" conditional ":" conditional)?
+// conditional = binary ("?" conditional ":" conditional | "if" binary "else" conditional)?
 static node *parse_conditional(parser *p) {
-    node *condition = parse_binary(p, 1);
+    node *first = parse_binary(p, 1).value, *condition = first, *if_true = first;
     token sign = p->next;
-    if (!parser_accept(p, "?"))
-        return condition;
-    node *if_true = parse_nested(p, parse_conditional);
-    parser_expect(p, ":");
+    if (parser_accept(p, "?")) {
+        if_true = parse_nested(p, parse_conditional);
+        parser_expect(p, ":");
+    } else if (token_is_word(sign, "if")) {
+        parser_take(p);
+        condition = parse_binary(p, 1).value;
+        if (!token_is_word(p->next, "else"))
+            parser_expected(p, "'else'");
+        parser_take(p);
+    } else {
+        return first;
+    }
     node *if_false = parse_nested(p, parse_conditional);
-    point_at(p, sign);
+    parser_point_at(p, sign);
     return BUILD(p->g, OP_SELECT, condition, if_true, if_false);
+}
+
+// update = name operator "=" conditional. Takes it, if it is next.
+static bool accept_update(parser *p) {
+    token name = p->next;
+    if (name.kind != TOKEN_NAME)
+        return false;
+    token sign = lex_after(p->g->w, name);
+    op_id op;
+    if (sign.kind != TOKEN_SIGN || sign.text.data[sign.text.size] != '=' ||
+        !op_find(sign.text, &op) || (precedence[op] <= precedence[OP_AND] && op != OP_POW) ||
+        op_is_comparison(op))
+        return false;
+    node *before = resolve_name(p, name);
+    p->next = lex(p->g->w, sign.text.data + sign.text.size + 1);
+    parser_bind(p, name.text, apply_sign(p, sign, op, before, parse_conditional(p)));
+    return true;
 }
 
 // targets = (names | "(" names ")") "=". Takes them and gives their count, if they are next.
@@ -318,28 +415,36 @@ static unsigned accept_targets(parser *p, slice *names) {
     return count;
 }
 
-// body = (targets list ";")* list ";"?
-node *parse_body(parser *p) {
+// assignment = targets list. Takes it, if it is next.
+static bool accept_assignment(parser *p) {
     slice names[MAX_LIST];
-    for (;;) {
-        unsigned count = accept_targets(p, names);
-        token first = p->next;
-        node *value = parse_list(p);
-        if (!count) {
-            parser_accept(p, ";");
-            point_at(p, first);
-            return value;
-        }
-        unsigned given = value->op == OP_TUPLE ? value->arity : 1;
-        point_at(p, first);
-        if (given != count)
-            workspace_fail(p->g->w, "this gives %u value%s, for %u name%s", given,
-                           given == 1 ? "" : "s", count, count == 1 ? "" : "s");
-        for (unsigned i = 0; i < count; i++)
-            parser_bind(p, names[i], count == 1 ? value : value->items[i]);
+    unsigned count = accept_targets(p, names);
+    if (!count)
+        return false;
+    token first = p->next;
+    node *value = parse_list(p);
+    unsigned given = value->op == OP_TUPLE ? value->arity : 1;
+    parser_point_at(p, first);
+    if (given != count)
+        workspace_fail(p->g->w, "this gives %u value%s, for %u name%s", given,
+                       given == 1 ? "" : "s", count, count == 1 ? "" : "s");
+    for (unsigned i = 0; i < count; i++)
+        parser_bind(p, names[i], count == 1 ? value : value->items[i]);
+    return true;
+}
+
+// body = ((assignment | update) ";")* "return"? list ";"?
+node *parse_body(parser *p) {
+    while (accept_assignment(p) || (parser_reads_user(p) && accept_update(p)))
         if (!parser_accept(p, ";"))
             parser_expected(p, "';' and then the kernel's result");
-    }
+    if (parser_reads_user(p) && !accept_keyword(p, "return"))
+        foreign_check_statement(p);
+    token first = p->next;
+    node *value = parse_list(p);
+    parser_accept(p, ";");
+    parser_point_at(p, first);
+    return value;
 }
 
 node *parse_form(graph *g, const char *text, op_id op, node *const *args, node *y) {
@@ -364,4 +469,8 @@ node *parse_form(graph *g, const char *text, op_id op, node *const *args, node *
         parser_expected(&p, "the end of the form");
     g->real = outer_real;
     return value;
+}
+
+node *parse_in_place_of(graph *g, const node *shape, const char *text) {
+    return build_convert(g, parse_form(g, text, shape->op, shape->args, NULL), shape->type);
 }

@@ -54,7 +54,7 @@ static void print_head(text *out, const draft *k) {
     text_add(out, ") { ");
 }
 
-const char *print_canonical(draft *k, const node_order *order) {
+void print_canonical(draft *k, const node_order *order) {
     text out = {0};
     print_head(&out, k);
     for (size_t i = 0; i < order->count; i++) {
@@ -68,9 +68,8 @@ const char *print_canonical(draft *k, const node_order *order) {
         print_value(&out, k->results[i], order);
         text_add(&out, i + 1 < k->output_count ? ", " : " }");
     }
-    const char *printed = out.failed ? NULL : arena_copy(&k->w.memory, text_slice(&out));
+    k->canonical = out.failed ? NULL : arena_copy(&k->w.memory, text_slice(&out));
     text_free(&out);
-    if (!printed)
+    if (!k->canonical)
         workspace_out_of_memory(&k->w);
-    return printed;
 }

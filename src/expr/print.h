@@ -3,5 +3,5 @@
 
 #include "expr/draft.h"
 
-// `order` is that of the draft's results. The text is in the draft's arena.
-const char *print_canonical(draft *k, const node_order *order);
+// Sets the draft's `canonical`. `order` is that of its results.
+void print_canonical(draft *k, const node_order *order);

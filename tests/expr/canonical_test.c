@@ -43,7 +43,7 @@ static void write_call(text *out, uint64_t *seed, int depth) {
 }
 
 static void check_round_trip(const char *kernel, const program *first) {
-    program *second = program_parse(slice_of(first->canonical), JIT_NO_DTYPE, NULL);
+    program *second = program_parse_stored(slice_of(first->canonical));
     cr_assert(second, "%s\n%s", kernel, jit_last_error());
     cr_assert_str_eq(first->canonical, second->canonical, "%s\n%s\n%s", kernel, first->canonical,
                      second->canonical);
@@ -80,6 +80,9 @@ Test(canonical, parses_to_the_same_kernel) {
         else
             cr_assert(strstr(jit_last_error(), "integers") || strstr(jit_last_error(), "tuple") ||
                           strstr(jit_last_error(), "2 values") ||
+                          strstr(jit_last_error(), "truth value") ||
+                          strstr(jit_last_error(), "negative") ||
+                          strstr(jit_last_error(), "64 bits") ||
                           strstr(jit_last_error(), "a float input") ||
                           strstr(jit_last_error(), "'nextafter'"),
                       "%s", jit_last_error());
@@ -113,6 +116,17 @@ Test(canonical, names_gradients_by_position) {
     check_starts("backward[b, a]" PRODUCT, "backward[2, 0] k(");
     check_starts("backward[a, b]" PRODUCT, "backward k(");
     check_starts("value_and_grad[dy] backward[b]" PRODUCT, "value_and_grad[0] backward[2] k(");
+}
+
+// Each stored text is what 0.3.0 wrote for a kernel that must now be spelt as on its left.
+Test(canonical, stored_text_keeps_a_meaning_that_now_needs_a_cast) {
+    static const char *const pairs[][2] = {
+        {"f(p: u8) -> f32 { (i32)(p/255) }",
+         "k(x0: u8) -> (f32) { t1 = i32(x0); t3 = t1 / (i32)255; t3 }"},
+        {"f(m: bool) -> i32 { ~(i32)m }", "k(x0: bool) -> (i32) { t1 = i32(x0); t2 = ~(t1); t2 }"},
+    };
+    for (size_t i = 0; i < COUNT_OF(pairs); i++)
+        check_starts(pairs[i][0], pairs[i][1]);
 }
 
 Test(canonical, stored_text_may_pass_the_limit_on_written_text) {

@@ -87,6 +87,67 @@ Test(errors, name_their_cause) {
         check_refused(definitions[i][0], JIT_NO_DTYPE, definitions[i][1]);
 }
 
+Test(errors, text_that_c_and_python_read_differently_gets_both_spellings) {
+    static const char *const floor_divisions[] = {
+        "x // 2",         "x//alpha + 1",          "(x // 2)*2",
+        "y = x // -2; y", "x // abs(x) # halve",   "x // (f32)2 +\n1",
+        "x //= 2; x",     "x // 2 if x > 0 else 0"};
+    for (size_t i = 0; i < COUNT_OF(floor_divisions); i++)
+        check_refused(floor_divisions[i], F32, "floor(a/b) for floats, or start the comment");
+    static const char *const bodies[][2] = {
+        {"p // n", "div_floor(a, b)"},
+        {"0 < x < 1", "a < b && b < c for the chain, or (a < b) < c"},
+        {"x == p != n", "for the chain"},
+        {"n & 1 == 0", "(a & b) == c, or a & (b == c)"},
+        {"~m", "!a for the opposite, or ~(i32)a"},
+        {"~s", "truth value"},
+        {"t = x > 0; ~(t & isnan(x) | m)", "truth value"},
+        {"p/255", "(f32)a/b or a/255.0 for the fraction, or (f32)(a/b)"},
+        {"(p/255 - 1)*2", "quotient of integers"},
+        {"q = p/n; (i32)q + q*x", "quotient of integers"},
+        {"x > sqrt(n/2)", "quotient of integers"},
+        {"(x > 0)/2", "quotient of integers"},
+        {"floor(n/2)", "quotient of integers"},
+        {"x*2**-n", "f32(a)**-n for the fraction, or (f32)(a**-n)"},
+        {"n % 2**64", "2.0**64"},
+        {"max((u64)n, -1)", "(i64)a or (u64)-1"},
+        {"x and p", "a ? b : a for that, or a && b"},
+    };
+    for (size_t i = 0; i < COUNT_OF(bodies); i++)
+        check_refused(
+            formatted("f(x: f32, p: u8, n: i32, m: bool; s: bool) -> f32 { %s }", bodies[i][0]),
+            JIT_NO_DTYPE, bodies[i][1]);
+}
+
+Test(errors, a_comment_is_not_taken_for_a_division) {
+    static const char *const comments[] = {
+        "x*2 // twice the input", "x*2 // twice", "x*2 // 2 times", "x*2 // x, doubled",
+        "x*2 // it's 2*x",        "x*2 //",       "x*2 // ---",     "x*2 // exp",
+        "y = x; // 2\ny",         "x*2\n// 3*x",  "x + // 2\n1",    "x # // 2"};
+    for (size_t i = 0; i < COUNT_OF(comments); i++)
+        check_accepted(comments[i], F32);
+}
+
+Test(errors, give_our_spelling_for_that_of_another_language) {
+    static const char *const bare[][2] = {
+        {"np.round(x)", "rint(x)"},
+        {"torch.remainder(x, 2)", "a - b*floor(a/b)"},
+        {"np.power(x, 2)", "a**b"},
+        {"x.abs()", "write abs(x)"},
+        {"(x + 1).sqrt()", "write sqrt(x)"},
+        {"x.float()", "f32(x)"},
+        {"np.cumsum(x)", "no function 'cumsum'"},
+        {"float y = x; y", "'y = ...;'"},
+        {"t = x; const float y = t; y", "'y = ...;'"},
+        {"lambda x: x", "the expression alone"},
+        {"x if x > 0", "expected 'else'"},
+        {"y += 1; y", "unknown name 'y'"},
+        {"x*True", "write 1"},
+    };
+    for (size_t i = 0; i < COUNT_OF(bare); i++)
+        check_refused(bare[i][0], F32, bare[i][1]);
+}
+
 Test(errors, an_op_with_no_derivative_is_fine_where_none_is_needed) {
     check_accepted("backward x*nextafter(alpha, 1)", F32);
     check_accepted("backward x > nextafter(x, 1) ? x : 0", F32);

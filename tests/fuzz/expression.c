@@ -20,9 +20,7 @@ static slice word_at(const char *at, const char *end) {
 
 static void check_canonical(const program *p) {
     slice canonical = slice_of(p->canonical);
-    if (canonical.size > MAX_KERNEL_TEXT)
-        return;
-    program *again = program_parse(canonical, JIT_NO_DTYPE, NULL);
+    program *again = program_parse_stored(canonical);
     require(again);
     require(slice_is(canonical, again->canonical));
     program_free(again);

@@ -51,6 +51,28 @@ Test(gradients, every_float_input_gets_one) {
         {"value_and_grad f(a: f32, b: f32) -> f32 { a/b }", 0, {2, 3, 4}, {0.75, 0.5, -0.375}});
 }
 
+Test(gradients, a_log_passes_over_a_value_that_leaves_the_range) {
+    CHECK_CASES(
+        {"backward log(sigmoid(x))", F32, {1, -100}, {1}},
+        {"value_and_grad log(1/(1 + exp(-x)))", F32, {1, -200}, {-200, 1}},
+        {"value_and_grad log(1 - sigmoid(x))", BF16, {1, 200}, {-200, -1}},
+        {"backward log1p(-sigmoid(x))", F32, {1, 200}, {-1}},
+        {"backward log2(sigmoid(x))", F64, {1, -2000}, {M_LOG2El}, 2},
+        {"backward log(exp(x))", F32, {3, -100}, {3}},
+        {"backward log10(exp10(x))", F32, {3, 100}, {3}, 2},
+        {"backward log2(exp2(x))", F32, {3, -140}, {3}, 2},
+        {"backward log(expm1(x))", F32, {3, 100}, {3}},
+        {"backward log(expm1(x))", F64, {1, M_LN2l}, {2}, 4},
+        {"backward log(cosh(x))", F32, {3, -100}, {-3}},
+        {"backward log(sinh(x))", F32, {3, 100}, {3}},
+        {"backward log(softplus(x))", F32, {3, -200}, {3}},
+        {"backward log(softplus(x))", F64, {1, 0}, {0.5L / M_LN2l}, 4},
+        {"backward f(x: f32, a: f32) -> f32 { log(softplus(x, a)) }", 0, {1, -100, 2}, {2, -100.5}},
+        {"backward log(erfc(x))", F32, {1, 20}, {-40.04987577}, 8},
+        {"backward log(normcdf(x))", F32, {1, -20}, {20.04975307}, 8},
+        {"backward log(normcdf(x))", F32, {1, 0}, {0.7978845608}, 4});
+}
+
 #define THREE "f(a: f32, n: i32, b: f32, c: f32) -> f32 { a*b*b*n + nextafter(c, c) }", 0
 
 Test(gradients, only_the_named_ones_are_given_in_that_order) {

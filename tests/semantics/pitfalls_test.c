@@ -93,7 +93,8 @@ Test(pitfalls, integers_do_not_pass_through_f32) {
 
 #define BACK_FROM(type)                                                                            \
     "f(x: " type ") -> (" type ", " type ", " type ", " type ") { (i8)x, (i16)x + 0, (i32)x, "     \
-    "(u8)x + lrint(x) }", 0
+    "(u8)x + lrint(x) }",                                                                          \
+        0
 
 Test(pitfalls, integers_have_no_negative_zero) {
     CHECK_CASES({"1/(f32)(i8)x", F32, {-0.5}, {INFINITY}}, {"(i32)x", F16, {-0.5}, {0}},

@@ -1,0 +1,144 @@
+#include "expr/foreign.h"
+
+#include <string.h>
+
+static bool is_among(slice word, const char *list) {
+    for (slice rest = slice_of(list), each; slice_next(&rest, ' ', &each);)
+        if (slices_equal(word, each))
+            return true;
+    return false;
+}
+
+static token peek_after(token t) {
+    return lex_quietly(t.text.data + t.text.size);
+}
+
+static bool is_operand(const parser *p, token t) {
+    if (t.kind != TOKEN_NAME)
+        return t.kind == TOKEN_INTEGER || t.kind == TOKEN_REAL;
+    op_id op;
+    return map_get(&p->names, t.text, 0) || (p->is_bare && is_among(t.text, "alpha beta scalar")) ||
+           (op_find(t.text, &op) && !ops[op].parameters);
+}
+
+// A function's name before its bracket, or a word of a cast.
+static bool leads_to_operand(token t) {
+    op_id op;
+    return t.kind == TOKEN_NAME && token_is(peek_after(t), "(") &&
+           (op_find(t.text, &op) || type_named(t.text));
+}
+
+// Whether the rest of the line, or of its statement, is an expression whose names are all known.
+static bool reads_as_expression(parser *p, const char *from) {
+    const char *line = workspace_copy(p->g->w, (slice){from, strcspn(from, "\r\n")});
+    bool after_operand = false, any = false;
+    for (token t = lex_quietly(line + (*line == '=')); t.kind != TOKEN_END; t = peek_after(t)) {
+        if (after_operand) {
+            if (is_among(t.text, "; }"))
+                return true;
+            if (!is_among(t.text, ") , ? : + - * / % ** < <= > >= == != && || & | ^ << >> and or "
+                                  "if else"))
+                return false;
+            after_operand = token_is(t, ")");
+        } else if (is_operand(p, t) && !leads_to_operand(t)) {
+            after_operand = any = true;
+        } else if (t.kind == TOKEN_NAME && type_named(t.text) && token_is(peek_after(t), ")")) {
+            t = peek_after(t);
+        } else if (!leads_to_operand(t) && !is_among(t.text, "( + - ! ~")) {
+            return false;
+        }
+    }
+    return any;
+}
+
+void foreign_check_comment(parser *p) {
+    const char *at = p->taken_end + strspn(p->taken_end, " \t");
+    if (at[0] != '/' || at[1] != '/' || !reads_as_expression(p, at + 2))
+        return;
+    p->g->w->caret = at;
+    workspace_fail(p->g->w,
+                   "'//' starts a comment in C, and divides in Python; write div_floor(a, b) for "
+                   "integers or floor(a/b) for floats, or start the comment with '#'");
+}
+
+void foreign_check_statement(parser *p) {
+    token first = p->next;
+    if (first.kind != TOKEN_NAME || map_get(&p->names, first.text, 0))
+        return;
+    token name = first;
+    while (peek_after(name).kind == TOKEN_NAME)
+        name = peek_after(name);
+    if (name.text.data == first.text.data)
+        return;
+    parser_point_at(p, first);
+    if (is_among(first.text, "def lambda"))
+        workspace_fail(p->g->w, "write the expression alone, such as 'x*x', or a definition, such "
+                                "as 'f(x: f16) -> f16 { x*x }'");
+    int size = (int)MIN(name.text.size, 60);
+    if (token_is(peek_after(name), "="))
+        workspace_fail(p->g->w,
+                       "a name is not declared; write '%.*s = ...;', with a cast such as (f32) if "
+                       "its type should change",
+                       size, name.text.data);
+}
+
+void foreign_check_unknown(parser *p, token name) {
+    static const char *const spellings[][2] = {
+        {"True true", "1"},
+        {"False false", "0"},
+        {"power", "pow(a, b) or a**b"},
+        {"mod", "a - b*floor(a/b), or a % b for the sign of a"},
+        {"floor_divide", "div_floor(a, b) for integers, or floor(a/b) for floats"},
+        {"add sub subtract mul multiply div divide true_divide negative", "+, -, * or /"},
+        {"logical_and logical_or logical_not", "&&, || or !"},
+        {"clamp_min clamp_max", "max(a, b) or min(a, b)"},
+        {"log_sigmoid", "logsigmoid(x)"},
+        {"to astype type static_cast", "a cast, such as (f32)x"},
+        {"if", "c ? a : b"},
+    };
+    parser_point_at(p, name);
+    for (size_t i = 0; i < COUNT_OF(spellings); i++)
+        if (is_among(name.text, spellings[i][0]))
+            workspace_fail(p->g->w, "there is no '%.*s'; write %s", SLICE_ARGS(name.text),
+                           spellings[i][1]);
+}
+
+// Libraries differ on most functions of several operands, and on a few of one.
+static bool means_the_same(op_id op, slice name) {
+    return (op_signature_of(op)->arity <= 1 && op != OP_ROUND && op != OP_SIGN && op != OP_FREXP &&
+            op != OP_MODF) ||
+           is_among(name,
+                    "where minimum maximum clamp atan2 arctan2 hypot softplus elu leaky_relu");
+}
+
+token foreign_take_qualified(parser *p, token first) {
+    workspace *w = p->g->w;
+    token name = first;
+    while (parser_accept(p, ".") || parser_accept(p, "::")) {
+        if (p->next.kind != TOKEN_NAME)
+            parser_expected(p, "a function's name");
+        name = parser_take(p);
+    }
+    op_id op;
+    if (!op_find(name.text, &op) || !op_is_listed(op)) {
+        foreign_check_unknown(p, name);
+        if (type_named(name.text))
+            workspace_fail(w, "write a cast as %s(x)", types[type_named(name.text)].name);
+        workspace_fail(
+            w,
+            "there are no methods or modules, and no function '%.*s'; `hipjit ops` lists them all",
+            (int)MIN(name.text.size, 60), name.text.data);
+    }
+    if (!map_get(&p->names, first.text, 0) && !map_get(&p->names, name.text, 0) &&
+        is_among(first.text, "np numpy torch F math std") && means_the_same(op, name.text))
+        return name;
+    parser_point_at(p, first);
+    if (op == OP_ROUND)
+        workspace_fail(w, "write rint(x) for ties to even, as in Python, or round(x) as in C");
+    if (op == OP_REMAINDER)
+        workspace_fail(w, "write a - b*floor(a/b) as in NumPy, or remainder(a, b) as in C");
+    workspace_fail(w,
+                   "there are no methods or modules; write %.*s%s%s%s, which `hipjit ops` defines",
+                   SLICE_ARGS(name.text), ops[op].parameters ? "(" : "", ops[op].parameters ?: "",
+                   ops[op].parameters ? ")" : "");
+}
