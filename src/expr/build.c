@@ -166,6 +166,7 @@ static jit_dtype shared_type(graph *g, op_id op, op_domain domain, node *const *
     for (unsigned i = 0; i < signature->arity; i++) {
         if (signature->parameters[i].kind != PARAMETER_VALUE)
             continue;
+        assert(args[i]);
         real |= type_is_float(args[i]->type);
         if (args[i]->weak)
             open[count++] = args[i];
@@ -174,7 +175,7 @@ static jit_dtype shared_type(graph *g, op_id op, op_domain domain, node *const *
     }
     // A macro on floats or integers alone fixes its operands' kind before its text sees them.
     *weak = !type && !ops[op].result && (!ops[op].macro || domain == TAKES_NUMBERS);
-    if (real || (*weak && op == OP_POW && literal_is_negative(args[1])))
+    if (real || (op == OP_POW && count == 2 && literal_is_negative(open[1])))
         return type_is_float(type) ? type : g->real;
     if (*weak)
         return JIT_I64;
@@ -195,15 +196,17 @@ static jit_dtype shared_type(graph *g, op_id op, op_domain domain, node *const *
 static node *order_past_range(graph *g, op_id op, node *const *args) {
     for (int i = 0; op >= OP_LT && op <= OP_GE && i < 2; i++) {
         const node *other = args[1 - i];
+        assert(args[i] && other);
         if (!literal_is_known(args[i]) || other->weak || other->op == OP_TUPLE ||
             type_is_float(other->type))
             continue;
         wide_integer value = args[i]->waiting->low;
         bool is_signed = types[other->type].kind == KIND_SIGNED;
         if (value > (is_signed ? INT64_MAX : UINT64_MAX) ||
-            value < (other->type == JIT_U64 ? 0 : INT64_MIN))
-            return graph_integer(g, ((value > 0) == (i == 1)) == (op == OP_LT || op == OP_LE),
-                                 JIT_I32);
+            value < (other->type == JIT_U64 ? 0 : INT64_MIN)) {
+            bool fails = ((value > 0) == (i == 1)) != (op == OP_LT || op == OP_LE);
+            return BUILD(g, OP_NOT, graph_integer(g, fails, JIT_I32)); // so it is a truth value
+        }
     }
     return NULL;
 }

@@ -9,10 +9,6 @@ static bool is_among(slice word, const char *list) {
     return false;
 }
 
-static token peek_after(token t) {
-    return lex_quietly(t.text.data + t.text.size);
-}
-
 static bool is_operand(const parser *p, token t) {
     if (t.kind != TOKEN_NAME)
         return t.kind == TOKEN_INTEGER || t.kind == TOKEN_REAL;
@@ -24,7 +20,7 @@ static bool is_operand(const parser *p, token t) {
 // A function's name before its bracket, or a word of a cast.
 static bool leads_to_operand(token t) {
     op_id op;
-    return t.kind == TOKEN_NAME && token_is(peek_after(t), "(") &&
+    return t.kind == TOKEN_NAME && token_is(lex_after(NULL, t), "(") &&
            (op_find(t.text, &op) || type_named(t.text));
 }
 
@@ -32,7 +28,7 @@ static bool leads_to_operand(token t) {
 static bool reads_as_expression(parser *p, const char *from) {
     const char *line = workspace_copy(p->g->w, (slice){from, strcspn(from, "\r\n")});
     bool after_operand = false, any = false;
-    for (token t = lex_quietly(line + (*line == '=')); t.kind != TOKEN_END; t = peek_after(t)) {
+    for (token t = lex(NULL, line + (*line == '=')); t.kind != TOKEN_END; t = lex_after(NULL, t)) {
         if (after_operand) {
             if (is_among(t.text, "; }"))
                 return true;
@@ -42,8 +38,9 @@ static bool reads_as_expression(parser *p, const char *from) {
             after_operand = token_is(t, ")");
         } else if (is_operand(p, t) && !leads_to_operand(t)) {
             after_operand = any = true;
-        } else if (t.kind == TOKEN_NAME && type_named(t.text) && token_is(peek_after(t), ")")) {
-            t = peek_after(t);
+        } else if (t.kind == TOKEN_NAME && type_named(t.text) &&
+                   token_is(lex_after(NULL, t), ")")) {
+            t = lex_after(NULL, t);
         } else if (!leads_to_operand(t) && !is_among(t.text, "( + - ! ~")) {
             return false;
         }
@@ -66,8 +63,8 @@ void foreign_check_statement(parser *p) {
     if (first.kind != TOKEN_NAME || map_get(&p->names, first.text, 0))
         return;
     token name = first;
-    while (peek_after(name).kind == TOKEN_NAME)
-        name = peek_after(name);
+    while (lex_after(NULL, name).kind == TOKEN_NAME)
+        name = lex_after(NULL, name);
     if (name.text.data == first.text.data)
         return;
     parser_point_at(p, first);
@@ -75,7 +72,7 @@ void foreign_check_statement(parser *p) {
         workspace_fail(p->g->w, "write the expression alone, such as 'x*x', or a definition, such "
                                 "as 'f(x: f16) -> f16 { x*x }'");
     int size = (int)MIN(name.text.size, 60);
-    if (token_is(peek_after(name), "="))
+    if (token_is(lex_after(NULL, name), "="))
         workspace_fail(p->g->w,
                        "a name is not declared; write '%.*s = ...;', with a cast such as (f32) if "
                        "its type should change",

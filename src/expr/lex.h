@@ -9,24 +9,22 @@ typedef struct {
     token_kind kind;
     slice text;
     uint64_t integer;
-    union {
-        double real;
-        const char *cause; // of a bad token
-    };
+    double real;
     jit_dtype type; // of an integer with a u or l suffix
 } token;
 
-// The first token at or after `at`, in terminated text.
+// The first token at or after `at`, in terminated text. With no workspace to fail in, text that is
+// no token gives a bad one.
 token lex(workspace *w, const char *at);
-// The same, but text that is no token gives a bad one instead of failing.
-token lex_quietly(const char *at);
 
 static inline token lex_after(workspace *w, token t) {
     return lex(w, t.text.data + t.text.size);
 }
 
+// A sign has one character or two.
 static inline bool token_is(token t, const char *sign) {
-    return t.kind == TOKEN_SIGN && slice_is(t.text, sign);
+    return t.kind == TOKEN_SIGN && t.text.data[0] == sign[0] &&
+           (t.text.size == 1 ? !sign[1] : t.text.data[1] == sign[1]);
 }
 
 static inline bool token_is_word(token t, const char *word) {

@@ -20,13 +20,6 @@ token parser_take(parser *p) {
     return taken;
 }
 
-bool parser_accept(parser *p, const char *sign) {
-    if (!token_is(p->next, sign))
-        return false;
-    parser_take(p);
-    return true;
-}
-
 void parser_expected(parser *p, const char *what) {
     parser_point_at(p, p->next);
     if (p->next.kind == TOKEN_END)

@@ -31,13 +31,19 @@ typedef struct {
 
 void parser_start(parser *p, graph *g, const char *source);
 token parser_take(parser *p);
-bool parser_accept(parser *p, const char *sign);
 void parser_expect(parser *p, const char *sign);
 // Fails with "expected <what>", at the next token.
 _Noreturn void parser_expected(parser *p, const char *what);
 // Puts the caret of any error that follows at this token.
 void parser_point_at(parser *p, token t);
 void parser_bind(parser *p, slice name, node *value);
+
+static inline bool parser_accept(parser *p, const char *sign) {
+    if (!token_is(p->next, sign))
+        return false;
+    parser_take(p);
+    return true;
+}
 
 // Whether a person wrote the text, and so may have meant it as Python.
 static inline bool parser_reads_user(const parser *p) {

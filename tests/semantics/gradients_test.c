@@ -110,6 +110,8 @@ Test(gradients, second_derivatives_are_right_at_zero) {
 Test(gradients, the_saved_output_can_give_them) {
     CHECK_CASES({"backward_from_output relu(x)", F16, {2, 3}, {2}},
                 {"backward_from_output leaky_relu(x, alpha)", F32, {2, -3, 0.25}, {0.5}},
+                {"backward_from_output leaky_relu(x, alpha)", F32, {2, 3, -0.25}, {NAN}},
+                {"backward_from_output elu(x, -1)", F32, {2, 0.5}, {NAN}},
                 {"backward_from_output tanh(x)", F32, {2, 0.5}, {1.5}},
                 {"backward_from_output elu(x, alpha)", F32, {2, -0.5, 2}, {3}},
                 {"backward_from_output sqrt(x)", F64, {2, 4}, {0.25}},

@@ -82,7 +82,8 @@ static jit_status list_ops(const arguments *args) {
         puts("# Ops\n\n"
              "`hipjit ops --markdown` writes this page from the catalogue in "
              "`src/expr/catalogue/`.\n"
-             "Every function also takes C's `f` suffix. An op that computes in floats converts\n"
+             "With C's `f` suffix, or spelt `fabs`, an op on any numbers computes in floats.\n"
+             "Every function takes that suffix. An op that computes in floats converts\n"
              "integer operands first. [language.md](language.md) has the rules for types and\n"
              "gradients, and [accuracy.md](accuracy.md) the errors.");
     for (const op_family *family = op_families; family->title; family++) {
