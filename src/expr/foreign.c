@@ -17,7 +17,24 @@ static bool is_operand(const parser *p, token t) {
            (op_find(t.text, &op) && !ops[op].parameters);
 }
 
-// A function's name before its bracket, or a word of a cast.
+static bool is_module(token t) {
+    return is_among(t.text, "np numpy torch F math std");
+}
+
+// Passes over what may stand before an operand's own word: a cast, or the names of modules.
+static token skip_prefix(token t) {
+    token word = lex_after(NULL, t);
+    if (token_is(t, "(") && type_named(word.text)) {
+        while (word.kind == TOKEN_NAME)
+            word = lex_after(NULL, word);
+        return token_is(word, ")") ? lex_after(NULL, word) : t;
+    }
+    for (bool more = is_module(t); more && is_among(word.text, ". ::"); word = lex_after(NULL, t))
+        t = lex_after(NULL, word);
+    return t;
+}
+
+// A function's name before its bracket.
 static bool leads_to_operand(token t) {
     op_id op;
     return t.kind == TOKEN_NAME && token_is(lex_after(NULL, t), "(") &&
@@ -29,6 +46,7 @@ static bool reads_as_expression(parser *p, const char *from) {
     const char *line = workspace_copy(p->g->w, (slice){from, strcspn(from, "\r\n")});
     bool after_operand = false, any = false;
     for (token t = lex(NULL, line + (*line == '=')); t.kind != TOKEN_END; t = lex_after(NULL, t)) {
+        t = after_operand ? t : skip_prefix(t);
         if (after_operand) {
             if (is_among(t.text, "; }"))
                 return true;
@@ -38,9 +56,6 @@ static bool reads_as_expression(parser *p, const char *from) {
             after_operand = token_is(t, ")");
         } else if (is_operand(p, t) && !leads_to_operand(t)) {
             after_operand = any = true;
-        } else if (t.kind == TOKEN_NAME && type_named(t.text) &&
-                   token_is(lex_after(NULL, t), ")")) {
-            t = lex_after(NULL, t);
         } else if (!leads_to_operand(t) && !is_among(t.text, "( + - ! ~")) {
             return false;
         }
@@ -127,7 +142,7 @@ token foreign_take_qualified(parser *p, token first) {
             (int)MIN(name.text.size, 60), name.text.data);
     }
     if (!map_get(&p->names, first.text, 0) && !map_get(&p->names, name.text, 0) &&
-        is_among(first.text, "np numpy torch F math std") && means_the_same(op, name.text))
+        is_module(first) && means_the_same(op, name.text))
         return name;
     parser_point_at(p, first);
     if (op == OP_ROUND)

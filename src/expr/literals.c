@@ -122,20 +122,28 @@ jit_dtype literal_type(graph *g, const node *weak, jit_dtype type) {
     return reach <= INT64_MAX || is_lowest ? JIT_I64 : JIT_U64;
 }
 
+// Whether the step would, if it were done in floats.
+static bool gives_negative_zero(const node *n) {
+    if (n->waiting->low != 0)
+        return false;
+    if (n->op == OP_MUL || n->op == OP_DIV)
+        return literal_is_negative(n->args[0]) || literal_is_negative(n->args[1]);
+    return n->op == OP_NEG || (n->op == OP_MOD && literal_is_negative(n->args[0]));
+}
+
 node *literal_exact(graph *g, const node *weak, jit_dtype type) {
     const weak_value *v = weak->waiting;
-    bool real = type_is_float(type), spoilt = false;
+    bool real = type_is_float(type);
     if (!weak->arity || !literal_is_known(weak) || (real && v->truncated))
         return NULL;
     if (real && ops[weak->op].domain == TAKES_INTEGERS)
         return v->reach > UINT64_MAX ? graph_real(g, (double)v->low, type) : NULL;
+    bool spoilt = real && gives_negative_zero(weak);
     for (unsigned i = 0; i < weak->arity; i++) {
         const node *part = weak->args[i];
         bool may_wrap = literal_may_wrap(weak->op) || (weak->op == OP_POW && i == 0);
         if (part->weak && (real || !may_wrap))
             spoilt |= !fits(part, type);
-        // Floats would make a zero with a sign.
-        spoilt |= real && v->low == 0 && (weak->op == OP_NEG || literal_is_negative(part));
     }
     if (!spoilt)
         return NULL;

@@ -129,6 +129,14 @@ Test(canonical, stored_text_keeps_a_meaning_that_now_needs_a_cast) {
         check_starts(pairs[i][0], pairs[i][1]);
 }
 
+Test(canonical, stored_text_takes_the_idioms_of_today) {
+    program *stored = program_parse_stored(
+        slice_of("backward k(x0: f32) -> (f32) { t1 = sigmoid(x0); t2 = log(t1); t2 }"));
+    assert_made(stored);
+    check_starts("backward f(x: f32) -> f32 { log(sigmoid(x)) }", stored->canonical);
+    program_free(stored);
+}
+
 Test(canonical, stored_text_may_pass_the_limit_on_written_text) {
     text kernel = {0};
     text_add(&kernel, "backward x");

@@ -88,10 +88,16 @@ Test(errors, name_their_cause) {
 }
 
 Test(errors, text_that_c_and_python_read_differently_gets_both_spellings) {
-    static const char *const floor_divisions[] = {
-        "x // 2",         "x//alpha + 1",          "(x // 2)*2",
-        "y = x // -2; y", "x // abs(x) # halve",   "x // (f32)2 +\n1",
-        "x //= 2; x",     "x // 2 if x > 0 else 0"};
+    static const char *const floor_divisions[] = {"x // 2",
+                                                  "x//alpha + 1",
+                                                  "(x // 2)*2",
+                                                  "y = x // -2; y",
+                                                  "x // abs(x) # halve",
+                                                  "x // (f32)2 +\n1",
+                                                  "x //= 2; x",
+                                                  "x // np.abs(x)",
+                                                  "x // (unsigned int)2",
+                                                  "x // 2 if x > 0 else 0"};
     for (size_t i = 0; i < COUNT_OF(floor_divisions); i++)
         check_refused(floor_divisions[i], F32, "floor(a/b) for floats, or start the comment");
     static const char *const bodies[][2] = {
@@ -101,6 +107,7 @@ Test(errors, text_that_c_and_python_read_differently_gets_both_spellings) {
         {"n & 1 == 0", "(a & b) == c, or a & (b == c)"},
         {"~m", "!a for the opposite, or ~(i32)a"},
         {"~s", "truth value"},
+        {"~((u64)n > -1)", "truth value"},
         {"t = x > 0; ~(t & isnan(x) | m)", "truth value"},
         {"p/255", "(f32)a/b or a/255.0 for the fraction, or (f32)(a/b)"},
         {"(p/255 - 1)*2", "quotient of integers"},

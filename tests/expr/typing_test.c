@@ -254,20 +254,21 @@ static long double convert(long double value, bool from_float, jit_dtype type) {
 }
 
 static long double float_step(int form, double a, double b) {
-    return (double[]){[ADD] = a + b,      [SUB] = a - b,         [MUL] = a * b, [DIV] = a / b,
-                      [MOD] = fmod(a, b), [FLOAT_ABS] = fabs(a), [NEG] = -a}[form];
+    return (double[FORM_TOTAL]){
+        [ADD] = a + b,      [SUB] = a - b,         [MUL] = a * b, [DIV] = a / b,
+        [MOD] = fmod(a, b), [FLOAT_ABS] = fabs(a), [NEG] = -a}[form];
 }
 
 static uint64_t integer_step(int form, wide a, wide b) {
-    return (uint64_t)(wide[]){[ADD] = a + b,
-                              [SUB] = a - b,
-                              [MUL] = (uint64_t)a * (uint64_t)b,
-                              [DIV] = b ? a / b : 0,
-                              [MOD] = b ? a % b : 0,
-                              [XOR] = a ^ b,
-                              [AND] = a & b,
-                              [NEG] = -a,
-                              [FLIP] = ~a}[form];
+    return (uint64_t)(wide[FORM_TOTAL]){[ADD] = a + b,
+                                        [SUB] = a - b,
+                                        [MUL] = (uint64_t)a * (uint64_t)b,
+                                        [DIV] = b ? a / b : 0,
+                                        [MOD] = b ? a % b : 0,
+                                        [XOR] = a ^ b,
+                                        [AND] = a & b,
+                                        [NEG] = -a,
+                                        [FLIP] = ~a}[form];
 }
 
 static long double step(const kernel *k, const term *t, const long double *values) {

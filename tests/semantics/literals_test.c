@@ -52,7 +52,7 @@ Test(literals, make_the_number_that_they_stand_for) {
                 {"x < 2**63", I64, {-5}, {1}}, {"max(x, -2**63)", I64, {-5}, {-5}},
                 {"x*(1 << 63)", F32, {1}, {0x1p63}}, {"x*(1 << 70)", F32, {1}, {0x1p70}},
                 {"x + (2**24 + 1) % 2", F32, {1}, {2}}, {"x - 10**4", F16, {10000}, {0}},
-                {"copysign(x, -0)", F32, {1}, {1}});
+                {"copysign(x, -0)", F32, {1}, {1}}, {"copysign(x, -4 % 2)", F32, {1}, {1}});
 }
 
 Test(literals, stay_negative_beside_an_unsigned_value) {
