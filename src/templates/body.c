@@ -1,229 +1,106 @@
 #include "templates/body.h"
 
-#include "templates/template.h"
-
-#include <float.h>
 #include <inttypes.h>
-#include <math.h>
-#include <stdio.h>
-#include <string.h>
+#include <sys/param.h>
+
+// Compilers take time that grows with the square of a function's length, or faster. So a long body
+// is cut into functions, which hand their values on through a struct in memory. That slows the
+// kernel, and is kept for those that would otherwise take seconds to compile.
+enum { LONGEST_BODY = 8192, PART_LENGTH = 256 };
 
 typedef struct {
-    text *out, *declarations;
-    const node_order *order;
-    backend_kind backend;
-    bool widened;
-    size_t last_to_float;     // the position of the last conversion of an integer to a float
-    text operands[MAX_ARITY]; // of the node being written
-} writer;
+    const statement_writer *w;
+    const char *name; // of the struct, and the start of its functions'
+    // By position: the part that computes each node, from 1, or zero for one from outside; the
+    // last part that read it from the struct; and whether the struct has it.
+    uint32_t *part, *read_in;
+    bool *is_kept;
+} cutting;
 
-const char *source_type(jit_dtype type) {
-    return type == JIT_BOOL ? "bool8" : types[type].name;
+static uint32_t position_of(const cutting *c, const node *n) {
+    return c->w->order->position[n->id];
 }
 
-static void write_real(text *out, double value, bool single) {
-    if (!isfinite(value)) {
-        uint32_t high = (isnan(value) ? 0x7ff80000 : 0x7ff00000) | (value < 0 ? 0x80000000 : 0);
-        if (single)
-            text_format(out, "f32_from_bits(%#xu)", (high & 0xff800000) | (high & 0x80000) << 3);
-        else
-            text_format(out, "f64_from_bits(%#x00000000ull)", high);
+static void keep(cutting *c, const node *n, text *fields) {
+    uint32_t at = position_of(c, n);
+    if (n->op != OP_LITERAL && !c->is_kept[at])
+        text_format(fields, "    %s t%" PRIu32 ";\n", source_type(n->type), at);
+    c->is_kept[at] = n->op != OP_LITERAL;
+}
+
+static void write_struct(cutting *c, body b, text *out) {
+    text_add(out, "typedef struct {\n");
+    for (size_t i = 0; i < b.count; i++) {
+        const node *n = b.nodes[i];
+        uint32_t part = c->part[position_of(c, n)] = n->arity ? i / PART_LENGTH + 1 : 0;
+        for (unsigned a = 0; a < n->arity; a++)
+            if (c->part[position_of(c, n->args[a])] != part)
+                keep(c, n->args[a], out);
+    }
+    for (size_t i = 0; i < b.result_count; i++)
+        keep(c, b.results[i], out);
+    text_format(out, "} %s;\n\n", c->name);
+}
+
+static void write_part(cutting *c, body b, uint32_t part, text *out) {
+    text_format(out, "OUT_OF_LINE void %s_%" PRIu32 "(%s *kept) {\n", c->name, part, c->name);
+    for (size_t i = (size_t)(part - 1) * PART_LENGTH; i < MIN(part * PART_LENGTH, b.count); i++) {
+        const node *n = b.nodes[i];
+        for (unsigned a = 0; a < n->arity; a++) {
+            uint32_t at = position_of(c, n->args[a]);
+            if (c->is_kept[at] && c->part[at] != part && c->read_in[at] != part)
+                text_format(out, "    %s t%" PRIu32 " = kept->t%" PRIu32 ";\n",
+                            source_type(n->args[a]->type), at, at);
+            c->read_in[at] = part;
+        }
+        if (!n->arity)
+            continue;
+        text_add(out, "    ");
+        statement_write(c->w, n, out);
+        uint32_t at = position_of(c, n);
+        if (c->is_kept[at])
+            text_format(out, "    kept->t%" PRIu32 " = t%" PRIu32 ";\n", at, at);
+    }
+    text_add(out, "}\n\n");
+}
+
+static void write_in_parts(module_writer *m, cutting *c, body b, const char *indent, text *out) {
+    write_struct(c, b, &m->kernels);
+    text_format(out, "%s%s kept;\n", indent, c->name);
+    for (uint32_t at = 0; at < c->w->order->count; at++)
+        if (c->is_kept[at] && !c->part[at])
+            text_format(out, "%skept.t%" PRIu32 " = t%" PRIu32 ";\n", indent, at, at);
+    for (uint32_t part = 1; part <= howmany(b.count, PART_LENGTH); part++) {
+        write_part(c, b, part, &m->kernels);
+        text_format(out, "%s%s_%" PRIu32 "(&kept);\n", indent, c->name, part);
+    }
+    for (size_t i = 0; i < b.result_count; i++) {
+        uint32_t at = position_of(c, b.results[i]);
+        if (c->part[at])
+            text_format(out, "%s%s t%" PRIu32 " = kept.t%" PRIu32 ";\n", indent,
+                        source_type(b.results[i]->type), at, at);
+        c->part[at] = 0;
+    }
+}
+
+void body_write(module_writer *m, const statement_writer *w, body b, const char *indent,
+                text *out) {
+    bool is_long = b.count > LONGEST_BODY;
+    for (size_t i = 0; i < b.count; i++) {
+        if (b.nodes[i]->op == OP_LITERAL || (is_long && b.nodes[i]->arity))
+            continue;
+        text_add(out, indent);
+        statement_write(w, b.nodes[i], out);
+    }
+    if (!is_long)
         return;
-    }
-    size_t start = out->size;
-    text_add(out, signbit(value) ? "(" : "");
-    text_add_real(out, value, single);
-    text_add(out, strpbrk(text_string(out) + MIN(start, out->size), ".e") ? "" : ".0");
-    text_add(out, single ? "f" : "");
-    text_add(out, signbit(value) ? ")" : "");
-}
-
-static void write_operand(text *out, const node *n, const node_order *order) {
-    if (n->op == OP_INPUT)
-        text_format(out, "e->x%" PRIu64, n->bits);
-    else if (n->op != OP_LITERAL)
-        text_format(out, "t%" PRIu32, order->position[n->id]);
-    else if (type_is_float(n->type))
-        write_real(out, n->real, n->type == JIT_F32);
-    else if (n->type == JIT_I32 && n->bits <= INT32_MAX)
-        text_format(out, "%" PRIu64, n->bits);
+    size_t count = w->order->count;
+    cutting c = {w, module_format(m, "long_body_%zu", m->kernels.size),
+                 arena_alloc(&m->memory, count * sizeof *c.part),
+                 arena_alloc(&m->memory, count * sizeof *c.read_in),
+                 arena_alloc(&m->memory, count * sizeof *c.is_kept)};
+    if (c.part && c.read_in && c.is_kept)
+        write_in_parts(m, &c, b, indent, out);
     else
-        text_format(out, "((%s)%#" PRIx64 "ull)", types[n->type].name, n->bits);
-}
-
-static void write_scalar(text *out, const node *n) {
-    if (type_is_float(n->type))
-        text_format(out, "%s_from_bits(scalars[%" PRIu64 "])", types[n->type].name, n->bits);
-    else
-        text_format(out, "scalars[%" PRIu64 "]", n->bits);
-}
-
-// C leaves a float that is out of the integer's range undefined; here it saturates, and NaN is 0.
-// The float is held in range before it is converted, so that the compiler needs no branch.
-static void write_saturating(text *out, const char *value, jit_dtype from, jit_dtype to) {
-    bool single = from == JIT_F32;
-    uint64_t most = type_max(to);
-    double past = (double)most + 1; // a power of two
-    text_format(out, "(%s)held_%s(%s, ", types[to].name, types[from].name, value);
-    write_real(out, types[to].kind == KIND_SIGNED ? -past : 0, single);
-    text_add(out, ", ");
-    write_real(out, single ? nextafterf((float)past, 0) : nextafter(past, 0), single);
-    text_add(out, ")");
-    if (most >> (single ? FLT_MANT_DIG : DBL_MANT_DIG)) { // the last float falls short of it
-        text_format(out, " | (%s >= ", value);
-        write_real(out, past, single);
-        text_format(out, " ? %#" PRIx64 "ull : 0)", most);
-    }
-}
-
-static void write_conversion(text *out, const char *operand, jit_dtype from, jit_dtype to) {
-    char value[96];
-    bool narrow_float = type_is_float(from) && types[from].size < 4;
-    if (narrow_float)
-        snprintf(value, sizeof value, "from_%s(%s)", types[from].name, operand);
-    else
-        snprintf(value, sizeof value, from == JIT_BOOL ? "(%s != 0)" : "%s", operand);
-    from = types[from].compute;
-
-    if (to == JIT_BOOL) {
-        text_format(out, "%s != 0", value);
-    } else if (!type_is_float(to) && type_is_float(from)) {
-        write_saturating(out, value, from, to);
-    } else if (!type_is_float(to) || types[to].size >= 4) {
-        text_add(out, value);
-    } else if (from == JIT_F32 || (!type_is_float(from) && to != JIT_BF16)) {
-        // An integer that f32 would round is past the range of every narrow float but bf16.
-        text_format(out, "to_%s(%s)", types[to].name, value);
-    } else {
-        text_format(out, "to_%s(odd_from_%s(%s))", types[to].name,
-                    types[types[from].size == 4 ? JIT_I64 : from].name, value);
-    }
-}
-
-static void write_code(writer *w, const char *code, jit_dtype type) {
-    bool wide = types[type].size == 8;
-    template_scope scope = {{
-        {"T", types[type].name},
-        {"U", wide ? "u64" : "u32"},
-        {"bits", wide ? "64" : "32"},
-        {"signed", types[type].kind == KIND_UNSIGNED ? "0" : "1"},
-        {"f", wide ? "" : "f"},
-        {"0", text_string(&w->operands[0])},
-        {"1", text_string(&w->operands[1])},
-        {"2", text_string(&w->operands[2])},
-        {"3", text_string(&w->operands[3])},
-    }};
-    template_expand(w->out, code, &scope);
-}
-
-static void write_vendor_call(writer *w, const node *n, const char *function, jit_dtype type) {
-    char name[64], declaration[192];
-    if (w->backend == BACKEND_HIP)
-        snprintf(name, sizeof name, "__ocml_%s_%s", function, types[type].name);
-    else
-        snprintf(name, sizeof name, "%s%s", function, type == JIT_F32 ? "f" : "");
-    int size =
-        snprintf(declaration, sizeof declaration, "%s%s %s(",
-                 w->backend == BACKEND_HIP ? "extern \"C\" __attribute__((device, const)) " : "",
-                 types[n->type].name, name);
-    text_format(w->out, "%s(", name);
-    for (unsigned i = 0; i < n->arity; i++) {
-        const char *end = i + 1 < n->arity ? ", " : ")";
-        text_format(w->out, "%s%s", text_string(&w->operands[i]), end);
-        size += snprintf(declaration + size, sizeof declaration - (size_t)size, "%s%s",
-                         types[n->args[i]->type].name, end);
-    }
-    // NVRTC declares its own.
-    if (w->backend != BACKEND_CUDA && !strstr(text_string(w->declarations), declaration))
-        text_format(w->declarations, "%s;\n", declaration);
-}
-
-// The type that the op's operands share.
-static jit_dtype operand_type(const node *n) {
-    const op_signature *signature = op_signature_of(n->op);
-    for (unsigned i = 0; i < n->arity; i++)
-        if (signature->parameters[i].kind == PARAMETER_VALUE)
-            return n->args[i]->type;
-    return n->type;
-}
-
-bool body_calls_vendor(const node *n) {
-    return n->arity && n->op != OP_CONVERT && ops[n->op].forms[n->bits].kind == FORM_VENDOR;
-}
-
-static bool is_half_input(const node *n) {
-    return n->op == OP_INPUT && n->type == JIT_F16;
-}
-
-bool body_widens_result(const node *n) {
-    return n->op == OP_CONVERT && n->type == JIT_F16 && n->args[0]->type == JIT_F32;
-}
-
-static void write_widened_input(writer *w, const node *conversion) {
-    text_add(&w->operands[0], "_wide");
-    write_conversion(w->out, text_string(&w->operands[0]), JIT_F32, conversion->type);
-}
-
-static bool converts(const node *n, bool from_float) {
-    return n->op == OP_CONVERT && type_is_float(n->args[0]->type) == from_float &&
-           type_is_float(n->type) != from_float;
-}
-
-// GCC 12 turns (float)(int)x into trunc(x), which keeps the sign of a zero. So a float that may
-// come back from a signed integer loses that sign first.
-static void drop_sign_of_zero(writer *w, const node *n) {
-    if (w->backend != BACKEND_CPU || !converts(n, true) || types[n->type].kind != KIND_SIGNED ||
-        w->order->position[n->id] > w->last_to_float)
-        return;
-    text_truncate(&w->operands[0], 0);
-    text_format(&w->operands[0], "(trunc_%s(", types[n->args[0]->type].name);
-    write_operand(&w->operands[0], n->args[0], w->order);
-    text_add(&w->operands[0], ") + 0)");
-}
-
-static void write_statement(writer *w, const node *n) {
-    for (unsigned i = 0; i < n->arity; i++) {
-        text_truncate(&w->operands[i], 0);
-        write_operand(&w->operands[i], n->args[i], w->order);
-    }
-    drop_sign_of_zero(w, n);
-    text_format(w->out, "    %s t%" PRIu32 " = ", source_type(n->type), w->order->position[n->id]);
-    if (n->op == OP_SCALAR)
-        write_scalar(w->out, n);
-    else if (w->widened && n->op == OP_CONVERT && is_half_input(n->args[0]))
-        write_widened_input(w, n);
-    else if (n->op == OP_CONVERT)
-        write_conversion(w->out, text_string(&w->operands[0]), n->args[0]->type, n->type);
-    else if (body_calls_vendor(n))
-        write_vendor_call(w, n, ops[n->op].forms[n->bits].text, operand_type(n));
-    else
-        write_code(w, ops[n->op].forms[n->bits].text, operand_type(n));
-    text_add(w->out, ";\n");
-}
-
-void body_write(text *out, text *declarations, const lowered *l, size_t output_count,
-                backend_kind backend, bool widened) {
-    writer w = {.out = out,
-                .declarations = declarations,
-                .order = &l->order,
-                .backend = backend,
-                .widened = widened};
-    for (size_t i = 0; i < l->order.count; i++)
-        if (converts(l->order.nodes[i], false))
-            w.last_to_float = i;
-    for (size_t i = 0; i < l->order.count; i++) {
-        const node *n = l->order.nodes[i];
-        if (n->op != OP_INPUT && n->op != OP_LITERAL)
-            write_statement(&w, n);
-    }
-    for (size_t i = 0; i < output_count; i++) {
-        bool wide = widened && body_widens_result(l->results[i]);
-        text_format(out, "    e->y%zu%s = ", i, wide ? "_wide" : "");
-        write_operand(out, wide ? l->results[i]->args[0] : l->results[i], &l->order);
-        text_add(out, ";\n");
-    }
-    for (unsigned i = 0; i < MAX_ARITY; i++) {
-        out->failed |= w.operands[i].failed;
-        text_free(&w.operands[i]);
-    }
+        out->failed = true;
 }

@@ -1,21 +1,16 @@
-// A lowered DAG as C statements.
+// A run of lowered nodes as C statements.
 #pragma once
 
-#include "base/target.h"
-#include "base/text.h"
-#include "expr/lower.h"
+#include "templates/module.h"
+#include "templates/statement.h"
 
-// The type's name in generated source.
-const char *source_type(jit_dtype type);
+typedef struct {
+    node *const *nodes; // operands first; any other operand's variable is already defined
+    size_t count;
+    node *const *results; // whose variables are used after the statements
+    size_t result_count;
+} body;
 
-// Statements that read e->x0... and scalars[], and set e->y0.... The vendor functions that they
-// call are declared in `declarations`, unless they are there already. If `widened`, they read an
-// f16 input's value from e->x0_wide, and leave in e->y0_wide a result that only needs rounding to
-// f16.
-void body_write(text *out, text *declarations, const lowered *l, size_t output_count,
-                backend_kind backend, bool widened);
-// Whether a result is one of those.
-bool body_widens_result(const node *n);
-
-// Whether a lowered node is a call into the vendor's maths library.
-bool body_calls_vendor(const node *n);
+// Appends the statements, each after `indent`. Those of a very long body go to functions of their
+// own, which are added to the module.
+void body_write(module_writer *m, const statement_writer *w, body b, const char *indent, text *out);

@@ -6,14 +6,52 @@
 
 #include <sys/param.h>
 
+static bool widens_input(const node *n) {
+    return n->op == OP_CONVERT && n->args[0]->op == OP_INPUT && n->args[0]->type == JIT_F16 &&
+           n->type == JIT_F32;
+}
+
+static bool widens_result(const node *n) {
+    return n->op == OP_CONVERT && n->type == JIT_F16 && n->args[0]->type == JIT_F32;
+}
+
+// The statements read e->x0..., and set e->y0.... If `widened`, they take an f16 input's value from
+// e->x0_wide, and leave in e->y0_wide a result that only needs rounding to f16.
+static void write_statements(module_writer *m, bool widened, const program *p, const lowered *l,
+                             text *out) {
+    statement_writer w = statement_writer_for(&l->order, m->target->backend, &m->declarations);
+    node **nodes = arena_alloc(&m->memory, l->order.count * sizeof(node *));
+    node *results[JIT_MAX_TENSORS];
+    body b = {nodes, 0, results, p->output_count};
+    out->failed |= !nodes;
+    for (size_t i = 0; nodes && i < l->order.count; i++) {
+        node *n = l->order.nodes[i];
+        if (n->op == OP_INPUT)
+            text_format(out, "    %s t%zu = e->x%zu;\n", source_type(n->type), i, (size_t)n->bits);
+        else if (widened && widens_input(n))
+            text_format(out, "    f32 t%zu = e->x%zu_wide;\n", i, (size_t)n->args[0]->bits);
+        else
+            nodes[b.count++] = n;
+    }
+    for (size_t i = 0; i < p->output_count; i++)
+        results[i] =
+            widened && widens_result(l->results[i]) ? l->results[i]->args[0] : l->results[i];
+    body_write(m, &w, b, "    ", out);
+    for (size_t i = 0; i < p->output_count; i++) {
+        text_format(out, "    e->y%zu%s = ", i, results[i] == l->results[i] ? "" : "_wide");
+        statement_write_operand(&w, results[i], out);
+        text_add(out, ";\n");
+    }
+}
+
 static void write_with_body(module_writer *m, bool widened, const program *p, const lowered *l,
                             template_scope *scope) {
-    text body = {0};
-    body_write(&body, &m->declarations, l, p->output_count, m->target->backend, widened);
-    template_bind(scope, "body", text_string(&body));
+    text statements = {0};
+    write_statements(m, widened, p, l, &statements);
+    template_bind(scope, "body", text_string(&statements));
     module_write(m, widened ? embedded_widened : embedded_maths, scope);
-    m->kernels.failed |= body.failed;
-    text_free(&body);
+    m->kernels.failed |= statements.failed;
+    text_free(&statements);
 }
 
 // Says of each operand whether it is converted a vector at a time, and returns whether any is.
@@ -21,7 +59,7 @@ static bool mark_widened(const program *p, const lowered *l, template_scope *ope
     bool any = false;
     for (size_t i = 0; i < p->input_count + p->output_count; i++) {
         bool widened = i < p->input_count ? p->inputs[i].dtype == JIT_F16
-                                          : body_widens_result(l->results[i - p->input_count]);
+                                          : widens_result(l->results[i - p->input_count]);
         template_bind(&operands[i], "widened", widened ? "1" : "0");
         any |= widened;
     }

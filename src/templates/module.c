@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 #include "embedded.h"
-#include "templates/body.h"
+#include "templates/statement.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -47,7 +47,7 @@ void module_note_needs(module_writer *m, const program *p, const lowered *l) {
         m->needs.paired_maths |= p->outputs[i].dtype == JIT_F32;
     for (size_t i = 0; i < l->order.count; i++) {
         const node *n = l->order.nodes[i];
-        m->needs.device_library |= body_calls_vendor(n);
+        m->needs.device_library |= node_calls_vendor(n);
         m->needs.full_optimizer |= n->type == JIT_F64;
     }
 }

@@ -17,15 +17,15 @@ static const struct {
     unsigned contract;
     const char *kernel, *digest;
 } pins[] = {
-    {VARIANT_TABLE, 1, "f(x: u8; s: i32) -> i16 { x + s }", "710e685a30469383173868eaf399a3c7"},
+    {VARIANT_TABLE, 1, "f(x: u8; s: i32) -> i16 { x + s }", "47ebf115d8d8c4bdbe2e0b9799e865c3"},
     {VARIANT_DENSE, 1, "f(a: i16, b: u8; s: i32) -> (i32, i8) { a + s, b }",
-     "8f5b46244ac0cdb8c4d82384834c4476"},
+     "3d3954abaf15896831b5a8e43562e1be"},
     {VARIANT_ROWS, 1, "f(a: i16, b: u8; s: i32) -> (i32, i8) { a + s, b }",
-     "36e90cd4f81da5e9aa606e6d1d22d0db"},
+     "b2887944c54b5f26c6e0567537ceb5d1"},
     {VARIANT_TILE, 1, "f(a: i16, b: u8; s: i32) -> (i32, i8) { a + s, b }",
-     "8d19203197935860a266437e1768b376"},
+     "a2fe745b2c2050a08654df0eede7958b"},
     {VARIANT_STRIDED, 1, "f(a: i16, b: u8; s: i32) -> (i32, i8) { a + s, b }",
-     "466569ee433681d80ec9c5b178d10c73"},
+     "921e066ed3ea19520526bec1bc03ac75"},
 };
 
 static void add_without_comments_or_blanks(text *out, const char *source) {

@@ -2,6 +2,7 @@
 // vector are left to the vectoriser.
 #define IS_CPU 1
 #define DEVICE static inline __attribute__((always_inline))
+#define OUT_OF_LINE static __attribute__((noinline))
 #define UNROLLED
 #define ROLLED
 #define KERNEL(lanes) __attribute__((visibility("default")))

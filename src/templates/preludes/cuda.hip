@@ -1,5 +1,6 @@
 #define IS_CPU 0
 #define DEVICE static __device__ __forceinline__
+#define OUT_OF_LINE static __device__ __noinline__
 #define UNROLLED _Pragma("unroll")
 #define ROLLED _Pragma("unroll 1")
 #define KERNEL(lanes) extern "C" __global__ __launch_bounds__(lanes)

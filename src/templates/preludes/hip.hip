@@ -1,5 +1,6 @@
 #define IS_CPU 0
 #define DEVICE static inline __attribute__((device, always_inline))
+#define OUT_OF_LINE static __attribute__((device, noinline))
 #define UNROLLED _Pragma("unroll")
 #define ROLLED _Pragma("nounroll")
 #define KERNEL(lanes) extern "C" __attribute__((global, amdgpu_flat_work_group_size(1, lanes)))
