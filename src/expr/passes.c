@@ -1,3 +1,4 @@
+// The entry points of program.h, and the passes that they run.
 #include "expr/program.h"
 
 #include "expr/derivation.h"
