@@ -13,13 +13,15 @@ set_target_properties(hipjit_python PROPERTIES PREFIX "" OUTPUT_NAME _core SUFFI
                                                LIBRARY_OUTPUT_DIRECTORY "${package}")
 add_dependencies(hipjit_python hipjit-worker)
 
-file(GLOB files CONFIGURE_DEPENDS hipjit/*.py hipjit/*.pyi hipjit/py.typed)
+file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}"
+     hipjit/*.py hipjit/*.pyi hipjit/py.typed)
 foreach(file IN LISTS files)
-  get_filename_component(name "${file}" NAME)
-  configure_file("${file}" "${package}/${name}" COPYONLY)
+  configure_file("${file}" "${file}" COPYONLY)
 endforeach()
+# For `python -m hipjit`.
+file(CREATE_LINK ../../hipjit "${package}/hipjit" SYMBOLIC)
 
 if(SKBUILD)
-  install(TARGETS hipjit_python hipjit-worker DESTINATION hipjit)
+  install(TARGETS hipjit_python hipjit_command hipjit-worker DESTINATION hipjit)
   install(TARGETS hipjit_command hipjit-worker DESTINATION "${SKBUILD_SCRIPTS_DIR}")
 endif()

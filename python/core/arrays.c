@@ -2,17 +2,17 @@
 
 #include "dlpack.h"
 #include "expr/types.h"
+#include "torch.h"
 
 enum { MAX_ORDINAL = 255 };
 
 static PyObject *kinds, *find_kind;
 
-bool arrays_init(void) {
-    PyObject *module = PyImport_ImportModule("hipjit._arrays");
-    find_kind = module ? PyObject_GetAttrString(module, "kind_of") : NULL;
-    kinds = find_kind ? PyDict_New() : NULL;
-    Py_XDECREF(module);
-    return kinds != NULL;
+PyObject *arrays_set_kind_finder(PyObject *module, PyObject *finder) {
+    (void)module;
+    find_kind = Py_NewRef(finder);
+    kinds = PyDict_New();
+    return kinds ? Py_NewRef(Py_None) : NULL;
 }
 
 PyObject *array_kind(PyObject *array) {
@@ -82,12 +82,6 @@ static bool export_capsule(array_view *view, dl_tensor *t) {
 }
 
 static bool export_tensor(array_view *view, dl_tensor *t) {
-    PyObject *ask = kind_get(view->kind, KIND_IS_NEGATED);
-    if (ask && take_truth(PyObject_CallFunctionObjArgs(ask, view->array, NULL)))
-        PyErr_SetString(PyExc_ValueError,
-                        "the tensor is a lazily negated view; pass its resolve_neg()");
-    if (PyErr_Occurred())
-        return false;
     PyObject *capsule = kind_get(view->kind, KIND_EXCHANGE);
     const dl_exchange *exchange =
         capsule ? PyCapsule_GetPointer(capsule, "dlpack_exchange_api") : NULL;
@@ -125,8 +119,18 @@ static void start_view(array_view *view, PyObject *array, PyObject *kind) {
     view->read_only = false;
 }
 
-bool array_view_open(PyObject *array, array_view *view, jit_tensor *tensor) {
+static bool refuse_non_array(PyObject *value) {
+    PyObject *name = PyObject_GetAttrString((PyObject *)Py_TYPE(value), "__name__");
+    if (name)
+        PyErr_Format(PyExc_TypeError, "expected an array, not %S; scalars go by keyword", name);
+    Py_XDECREF(name);
+    return false;
+}
+
+static bool open_view(PyObject *array, array_view *view, jit_tensor *tensor) {
     start_view(view, array, array_kind(array));
+    if (view->kind == Py_None)
+        return refuse_non_array(array);
     dl_tensor t = {0};
     if (!view->kind || !export_tensor(view, &t) || !copy_axes(&t, view))
         return false;
@@ -141,6 +145,11 @@ bool array_view_open(PyObject *array, array_view *view, jit_tensor *tensor) {
     return false;
 }
 
+bool array_view_open(PyObject *array, array_view *view, jit_tensor *tensor) {
+    return open_view(array, view, tensor) &&
+           (!kind_dispatcher(view->kind) || torch_check_memory(array, tensor));
+}
+
 static bool is_contiguous(const jit_tensor *t) {
     int64_t stride = 1;
     for (int axis = t->rank - 1; t->strides && axis >= 0; stride *= t->shape[axis--])
@@ -153,7 +162,7 @@ bool array_view_open_like(PyObject *array, const array_view *like, const jit_ten
                           array_view *view, jit_tensor *tensor) {
     PyObject *ask = kind_get(like->kind, KIND_ADDRESS);
     if (!ask || !is_contiguous(like_tensor))
-        return array_view_open(array, view, tensor);
+        return open_view(array, view, tensor);
     start_view(view, array, like->kind);
     view->device = like->device;
     *tensor = *like_tensor;
@@ -169,6 +178,34 @@ bool array_view_open_like(PyObject *array, const array_view *like, const jit_ten
 void array_view_close(array_view *view) {
     Py_CLEAR(view->capsule);
     Py_CLEAR(view->array);
+}
+
+bool array_views_stream(const array_view *views, size_t count, void **stream) {
+    const array_view *first = &views[0];
+    for (size_t i = 1; i < count; i++) {
+        if (!same_device(views[i].device, first->device))
+            return PyErr_Format(PyExc_ValueError, "the arrays are on different devices");
+        if (first->device.backend != BACKEND_CPU &&
+            kind_get(views[i].kind, KIND_STREAM) != kind_get(first->kind, KIND_STREAM))
+            return PyErr_Format(PyExc_TypeError,
+                                "the arrays are of different libraries, whose streams "
+                                "differ; convert them with from_dlpack");
+    }
+    PyObject *ask =
+        first->device.backend == BACKEND_CPU ? NULL : kind_get(first->kind, KIND_STREAM);
+    PyObject *ordinal = ask ? PyLong_FromLong(first->device.ordinal) : NULL;
+    PyObject *handle = ordinal ? PyObject_CallFunctionObjArgs(ask, ordinal, NULL) : NULL;
+    Py_XDECREF(ordinal);
+    *stream = handle ? PyLong_AsVoidPtr(handle) : NULL;
+    Py_XDECREF(handle);
+    return !PyErr_Occurred();
+}
+
+bool array_view_written(const array_view *view) {
+    PyObject *tell = kind_get(view->kind, KIND_WRITTEN);
+    if (tell)
+        Py_XDECREF(PyObject_CallFunctionObjArgs(tell, view->array, NULL));
+    return !PyErr_Occurred();
 }
 
 jit_context *array_device_context(array_device device) {

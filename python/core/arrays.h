@@ -1,7 +1,7 @@
 // Python arrays as jit_tensors, through DLPack. A function that fails has raised an exception.
 #pragma once
 
-#include "module.h"
+#include "errors.h"
 
 #include "base/target.h"
 #include "plan/layout.h"
@@ -10,14 +10,12 @@
 typedef enum {
     KIND_EXCHANGE,
     KIND_EXPORT,
-    KIND_IS_NEGATED,
     KIND_EMPTY_LIKE,
     KIND_EMPTY,
     KIND_STREAM,
     KIND_ADDRESS,
     KIND_WRITTEN,
-    KIND_RECORDING,
-    KIND_DIFFERENTIATE,
+    KIND_DISPATCHER,
 } kind_field;
 
 typedef struct {
@@ -34,14 +32,25 @@ typedef struct {
     int64_t shape[MAX_GIVEN_RANK], strides[MAX_GIVEN_RANK];
 } array_view;
 
-bool arrays_init(void);
-// Borrowed, and never freed.
+// _core.set_kind_finder(function)
+PyObject *arrays_set_kind_finder(PyObject *module, PyObject *finder);
+// Borrowed, and never freed. It is None for what is not an array.
 PyObject *array_kind(PyObject *array);
+// The view must be closed even if this fails.
 bool array_view_open(PyObject *array, array_view *view, jit_tensor *tensor);
 // The same for an array from the kind's empty_like, which can be quicker.
 bool array_view_open_like(PyObject *array, const array_view *like, const jit_tensor *like_tensor,
                           array_view *view, jit_tensor *tensor);
 void array_view_close(array_view *view);
+
+// The current stream of the arrays' library, on the one device that they must all be on.
+bool array_views_stream(const array_view *views, size_t count, void **stream);
+// Tells the array's library that a kernel has stored to it.
+bool array_view_written(const array_view *view);
+
+static inline bool same_device(array_device a, array_device b) {
+    return a.backend == b.backend && a.ordinal == b.ordinal;
+}
 
 // The context that runs kernels on a device.
 jit_context *array_device_context(array_device device);
@@ -50,4 +59,9 @@ jit_context *array_device_context(array_device device);
 static inline PyObject *kind_get(PyObject *kind, kind_field field) {
     PyObject *value = PyTuple_GetItem(kind, field);
     return value == Py_None ? NULL : value;
+}
+
+// NULL unless array_kind() gave PyTorch's.
+static inline PyObject *kind_dispatcher(PyObject *kind) {
+    return kind && kind != Py_None ? kind_get(kind, KIND_DISPATCHER) : NULL;
 }

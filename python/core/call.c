@@ -1,15 +1,17 @@
-// kernel(*inputs, out=None, **scalars)
-#include "kernel.h"
+#include "call.h"
 
 #include "plan/layout.h"
+#include "scalars.h"
+#include "torch.h"
 
 #include <string.h>
 
 typedef struct {
     array_view views[JIT_MAX_TENSORS]; // the inputs, then the outputs
     jit_tensor tensors[JIT_MAX_TENSORS];
-    size_t count;
-    PyObject *out; // borrowed; NULL if the outputs are to be made
+    size_t count, inputs;
+    PyObject *out; // a tuple; NULL if the outputs are to be made
+    jit_kernel *kernel;
     jit_scalar scalars[JIT_MAX_SCALARS];
 } call;
 
@@ -20,17 +22,17 @@ static bool add_operand(call *c, PyObject *array) {
     return array_view_open(array, &c->views[at], &c->tensors[at]);
 }
 
-static bool same_device(array_device a, array_device b) {
-    return a.backend == b.backend && a.ordinal == b.ordinal;
+static bool add_inputs(call *c, PyObject *args) {
+    for (Py_ssize_t i = 0; i < PyTuple_Size(args); i++)
+        if (!add_operand(c, PyTuple_GetItem(args, i)))
+            return false;
+    c->inputs = c->count;
+    return true;
 }
 
 static bool add_given_outputs(call *c) {
-    bool several = PyTuple_Check(c->out) || PyList_Check(c->out);
-    for (Py_ssize_t i = 0; i < (several ? PySequence_Size(c->out) : 1); i++) {
-        PyObject *array = several ? PySequence_GetItem(c->out, i) : Py_NewRef(c->out);
-        bool added = array && add_operand(c, array);
-        Py_XDECREF(array);
-        if (!added)
+    for (Py_ssize_t i = 0; c->out && i < PyTuple_Size(c->out); i++) {
+        if (!add_operand(c, PyTuple_GetItem(c->out, i)))
             return false;
         if (c->views[c->count - 1].read_only)
             return PyErr_Format(PyExc_ValueError, "out is read-only");
@@ -90,148 +92,162 @@ static bool add_new_outputs(call *c, const jit_signature *s) {
     return true;
 }
 
-static bool read_scalar(PyObject *value, jit_scalar *scalar) {
-    int overflow = 0;
-    if (PyIndex_Check(value)) {
-        *scalar = jit_signed(PyLong_AsLongLongAndOverflow(value, &overflow));
-        PyObject *integer = overflow > 0 ? PyNumber_Index(value) : NULL;
-        if (integer)
-            *scalar = jit_unsigned(PyLong_AsUnsignedLongLong(integer));
-        Py_XDECREF(integer);
-        if (overflow >= 0 && !PyErr_Occurred())
-            return true;
-        PyErr_Clear(); // too large for 64 bits, or an array of floats: either may still be a float
-    }
-    *scalar = jit_real(PyFloat_AsDouble(value));
-    return !PyErr_Occurred();
-}
-
-static bool is_keyword_of(PyObject *key, const char *name, bool bare) {
-    return PyUnicode_CompareWithASCIIString(key, name) == 0 ||
-           (bare && strcmp(name, "alpha") == 0 && is_keyword_of(key, "scalar", false));
-}
-
-static bool read_scalars(call *c, const jit_signature *s, bool bare, PyObject *keywords) {
-    uint64_t given = 0;
-    PyObject *key = NULL, *value = NULL;
-    for (Py_ssize_t at = 0; keywords && PyDict_Next(keywords, &at, &key, &value);) {
-        if (PyUnicode_CompareWithASCIIString(key, "out") == 0)
-            continue;
-        size_t i = 0;
-        while (i < s->scalar_count && !is_keyword_of(key, s->scalars[i].name, bare))
-            i++;
-        if (i == s->scalar_count)
-            return PyErr_Format(PyExc_TypeError, "the kernel has no scalar named %R", key);
-        if (!read_scalar(value, &c->scalars[i]))
-            return false;
-        given |= (uint64_t)1 << i;
-    }
-    for (size_t i = 0; i < s->scalar_count; i++)
-        if (!(given >> i & 1))
-            return PyErr_Format(PyExc_TypeError, "the scalar '%s' is missing: pass %s=...",
-                                s->scalars[i].name, s->scalars[i].name);
-    return true;
-}
-
-static bool current_stream(const call *c, void **stream) {
-    const array_view *first = &c->views[0];
-    for (size_t i = 1; i < c->count; i++) {
-        if (!same_device(c->views[i].device, first->device))
-            return PyErr_Format(PyExc_ValueError, "the arrays are on different devices");
-        if (first->device.backend != BACKEND_CPU &&
-            kind_get(c->views[i].kind, KIND_STREAM) != kind_get(first->kind, KIND_STREAM))
-            return PyErr_Format(PyExc_TypeError,
-                                "the arrays are of different libraries, whose streams "
-                                "differ; convert them with from_dlpack");
-    }
-    PyObject *ask =
-        first->device.backend == BACKEND_CPU ? NULL : kind_get(first->kind, KIND_STREAM);
-    PyObject *ordinal = ask ? PyLong_FromLong(first->device.ordinal) : NULL;
-    PyObject *handle = ordinal ? PyObject_CallFunctionObjArgs(ask, ordinal, NULL) : NULL;
-    Py_XDECREF(ordinal);
-    *stream = handle ? PyLong_AsVoidPtr(handle) : NULL;
-    Py_XDECREF(handle);
-    return !PyErr_Occurred();
-}
-
-static PyObject *results(const call *c, size_t inputs) {
-    for (size_t i = inputs; c->out && i < c->count; i++) {
-        PyObject *written = kind_get(c->views[i].kind, KIND_WRITTEN);
-        PyObject *done =
-            written ? PyObject_CallFunctionObjArgs(written, c->views[i].array, NULL) : NULL;
-        if (written && !done)
+static PyObject *results(const call *c) {
+    for (size_t i = c->inputs; c->out && i < c->count; i++)
+        if (!array_view_written(&c->views[i]))
             return NULL;
-        Py_XDECREF(done);
-    }
-    if (c->count == inputs + 1)
-        return Py_NewRef(c->views[inputs].array);
-    PyObject *tuple = PyTuple_New((Py_ssize_t)(c->count - inputs));
-    for (size_t i = inputs; tuple && i < c->count; i++)
-        PyTuple_SetItem(tuple, (Py_ssize_t)(i - inputs), Py_NewRef(c->views[i].array));
+    if (c->count == c->inputs + 1)
+        return Py_NewRef(c->views[c->inputs].array);
+    PyObject *tuple = PyTuple_New((Py_ssize_t)(c->count - c->inputs));
+    for (size_t i = c->inputs; tuple && i < c->count; i++)
+        PyTuple_SetItem(tuple, (Py_ssize_t)(i - c->inputs), Py_NewRef(c->views[i].array));
     return tuple;
 }
 
-static PyObject *launch(call *c, const python_kernel *self, size_t inputs, PyObject *keywords) {
-    jit_kernel *k =
-        python_kernel_resolve(self, c->views[0].device, c->tensors[inputs ? inputs - 1 : 0].dtype);
-    if (!k)
-        return NULL;
-    const jit_signature *s = jit_signature_of(k);
-    if (inputs != s->input_count)
-        return PyErr_Format(PyExc_TypeError, "the kernel takes %zu input%s, not %zu",
-                            s->input_count, s->input_count == 1 ? "" : "s", inputs);
-    jit_call request = {.inputs = c->tensors,
-                        .input_count = inputs,
-                        .outputs = c->tensors + inputs,
-                        .scalars = c->scalars,
-                        .scalar_count = s->scalar_count};
-    if (!read_scalars(c, s, self->bare, keywords) || (!c->out && !add_new_outputs(c, s)) ||
-        !current_stream(c, &request.stream))
-        return NULL;
-    request.output_count = c->count - inputs;
-    PyThreadState *thread = PyEval_SaveThread();
-    jit_status status = jit_launch(k, &request);
-    PyEval_RestoreThread(thread);
-    return status ? raise_last_error() : results(c, inputs);
-}
-
-// The kind of an operand whose library is recording it for autograd, if there is one.
-static PyObject *recording_kind(const call *c) {
-    static PyObject *name;
-    name = name ? name : PyUnicode_InternFromString("requires_grad");
-    for (size_t i = 0; name && i < c->count && !PyErr_Occurred(); i++) {
-        PyObject *recording = kind_get(c->views[i].kind, KIND_RECORDING);
-        if (recording && take_truth(PyObject_GetAttr(c->views[i].array, name)) &&
-            take_truth(PyObject_CallNoArgs(recording)))
-            return c->views[i].kind;
-    }
-    return NULL;
-}
-
-static PyObject *dispatch(call *c, PyObject *self, PyObject *args, PyObject *keywords) {
-    size_t inputs = (size_t)PyTuple_Size(args);
-    for (size_t i = 0; i < inputs; i++)
-        if (!add_operand(c, PyTuple_GetItem(args, (Py_ssize_t)i)))
-            return NULL;
-    if (c->out && !add_given_outputs(c))
-        return NULL;
+static bool find_kernel(call *c, python_kernel *self) {
     if (c->count == 0)
         return PyErr_Format(PyExc_TypeError,
                             "the kernel needs its inputs or, if it has none, out=");
-    PyObject *kind = recording_kind(c);
-    if (kind)
-        return PyObject_CallFunctionObjArgs(kind_get(kind, KIND_DIFFERENTIATE), self, args,
-                                            keywords ? keywords : Py_None, NULL);
-    return PyErr_Occurred() ? NULL : launch(c, (python_kernel *)self, inputs, keywords);
+    jit_dtype last = c->tensors[c->inputs ? c->inputs - 1 : 0].dtype;
+    c->kernel = python_kernel_resolve(self, c->views[0].device, last);
+    return c->kernel && check_input_count(jit_signature_of(c->kernel), c->inputs);
 }
 
-PyObject *python_kernel_call(PyObject *self, PyObject *args, PyObject *keywords) {
-    call c; // too large to clear on every call
-    c.count = 0;
-    c.out = keywords ? PyDict_GetItemString(keywords, "out") : NULL;
-    c.out = c.out == Py_None ? NULL : c.out;
-    PyObject *result = dispatch(&c, self, args, keywords);
-    while (c.count)
-        array_view_close(&c.views[--c.count]);
+static PyObject *launch(call *c) {
+    const jit_signature *s = jit_signature_of(c->kernel);
+    jit_call request = {.inputs = c->tensors,
+                        .input_count = c->inputs,
+                        .outputs = c->tensors + c->inputs,
+                        .scalars = c->scalars,
+                        .scalar_count = s->scalar_count};
+    if ((!c->out && !add_new_outputs(c, s)) ||
+        !array_views_stream(c->views, c->count, &request.stream))
+        return NULL;
+    request.output_count = c->count - c->inputs;
+    PyThreadState *thread = PyEval_SaveThread();
+    jit_status status = jit_launch(c->kernel, &request);
+    PyEval_RestoreThread(thread);
+    return succeeded(status) ? results(c) : NULL;
+}
+
+// What PyTorch makes of the tensors among a call's arguments.
+typedef struct {
+    PyObject *dispatcher; // NULL if there is no tensor
+    bool other_arrays;
+    torch_need need; // the greatest
+} survey;
+
+// Only an input can be recorded on the direct path.
+static bool survey_value(survey *s, PyObject *value, bool is_input) {
+    PyObject *kind = array_kind(value);
+    PyObject *dispatcher = kind_dispatcher(kind);
+    if (!dispatcher) {
+        s->other_arrays |= is_input;
+        return kind != NULL;
+    }
+    if (s->need != TORCH_DISPATCH) {
+        bool watched = !s->dispatcher && torch_is_watched(dispatcher);
+        torch_need need = watched ? TORCH_DISPATCH : torch_need_of(dispatcher, value);
+        s->need = need && !is_input ? TORCH_DISPATCH : MAX(s->need, need);
+    }
+    s->dispatcher = dispatcher;
+    return !PyErr_Occurred();
+}
+
+// PyTorch reads a tensor that is given as a scalar, and does not check that it has memory.
+static bool survey_scalar(survey *s, PyObject *value) {
+    if (!survey_value(s, value, false))
+        return false;
+    if (s->need == TORCH_DISPATCH || !kind_dispatcher(array_kind(value)))
+        return true;
+    array_view view;
+    jit_tensor tensor;
+    (void)array_view_open(value, &view, &tensor);
+    array_view_close(&view);
+    return error_dismissed();
+}
+
+static bool survey_call(survey *s, PyObject *args, PyObject *out, PyObject *keywords) {
+    bool sound = true;
+    for (Py_ssize_t i = 0; sound && i < PyTuple_Size(args); i++)
+        sound = survey_value(s, PyTuple_GetItem(args, i), true);
+    for (Py_ssize_t i = 0; sound && out && i < PyTuple_Size(out); i++)
+        sound = survey_value(s, PyTuple_GetItem(out, i), false);
+    PyObject *key = NULL, *value = NULL;
+    for (Py_ssize_t at = 0; sound && keywords && PyDict_Next(keywords, &at, &key, &value);)
+        if (!PyFloat_CheckExact(value) && !PyLong_CheckExact(value) && !is_out(key))
+            sound = survey_scalar(s, value);
+    if (s->need && (out || s->other_arrays))
+        s->need = TORCH_DISPATCH;
+    return sound;
+}
+
+static bool has_declared_types(const call *c) {
+    const jit_signature *s = jit_signature_of(c->kernel);
+    for (size_t i = 0; i < c->inputs; i++)
+        if (c->tensors[i].dtype != s->inputs[i].dtype)
+            return false;
+    return true;
+}
+
+static PyObject *run(call *c, python_kernel *self, PyObject *args, PyObject *keywords) {
+    survey found = {0};
+    if (!survey_call(&found, args, c->out, keywords))
+        return NULL;
+    bool direct = found.need != TORCH_DISPATCH && add_inputs(c, args) && add_given_outputs(c);
+    if (direct && !find_kernel(c, self))
+        return NULL;
+    // What is not plain memory of the right type may yet become so: PyTorch resolves lazy tensors,
+    // and autocast converts. If not, the same error comes from there.
+    bool to_torch = found.need == TORCH_DISPATCH || (found.dispatcher && !found.other_arrays);
+    if (to_torch && !(direct && has_declared_types(c)))
+        return error_dismissed() ? torch_dispatch(found.dispatcher, self->identity, args, keywords)
+                                 : NULL;
+    if (!direct)
+        return NULL;
+    const jit_signature *s = jit_signature_of(c->kernel);
+    if (!scalars_from_keywords(s, self->bare, keywords, c->scalars))
+        return NULL;
+    return found.need == TORCH_RECORD
+               ? torch_record(found.dispatcher, (PyObject *)self,
+                              scalars_to_tuple(c->scalars, s->scalar_count), args)
+               : launch(c);
+}
+
+// Field by field, as a call is too large to clear each time.
+static void start_call(call *c) {
+    c->count = 0;
+    c->out = NULL;
+}
+
+static PyObject *end_call(call *c, PyObject *result) {
+    while (c->count)
+        array_view_close(&c->views[--c->count]);
+    Py_XDECREF(c->out);
     return result;
+}
+
+PyObject *kernel_call(PyObject *self, PyObject *args, PyObject *keywords) {
+    call c;
+    start_call(&c);
+    PyObject *key = NULL, *out = NULL;
+    for (Py_ssize_t at = 0; keywords && PyDict_Next(keywords, &at, &key, &out);) {
+        if (out == Py_None || !is_out(key))
+            continue;
+        bool several = PyTuple_Check(out) || PyList_Check(out);
+        if (!(c.out = several ? PySequence_Tuple(out) : PyTuple_Pack(1, out)))
+            return NULL;
+    }
+    return end_call(&c, run(&c, (python_kernel *)self, args, keywords));
+}
+
+PyObject *kernel_launch(PyObject *self, PyObject *args) {
+    PyObject *scalars = NULL, *inputs = NULL;
+    if (!PyArg_ParseTuple(args, "O!O!", &PyTuple_Type, &scalars, &PyTuple_Type, &inputs))
+        return NULL;
+    call c;
+    start_call(&c);
+    bool ready = add_inputs(&c, inputs) && find_kernel(&c, (python_kernel *)self) &&
+                 scalars_from_tuple(jit_signature_of(c.kernel), scalars, c.scalars);
+    return end_call(&c, ready ? launch(&c) : NULL);
 }

@@ -1,45 +1,61 @@
-#include "module.h"
+// hipjit._core, which _core.pyi describes. It imports nothing of the package.
+#include "call.h"
+#include "scalars.h"
+#include "torch.h"
 
-#include "arrays.h"
+#include <structmember.h>
 
-#include <string.h>
-
-static PyObject *errors[JIT_ERROR_SYSTEM + 1];
-
-PyObject *raise_last_error(void) {
-    const char *message = jit_last_error();
-    PyObject *decoded = PyUnicode_DecodeUTF8(message, (Py_ssize_t)strlen(message), "replace");
-    if (decoded)
-        PyErr_SetObject(errors[jit_last_status()], decoded);
-    Py_XDECREF(decoded);
-    return NULL;
+// Assigning to the class would also send every call through the function.
+static PyObject *show_call(PyObject *module, PyObject *args) {
+    (void)module;
+    PyObject *type = NULL, *function = NULL;
+    if (!PyArg_ParseTuple(args, "O!O", &PyType_Type, &type, &function))
+        return NULL;
+    PyObject *attributes = PyObject_GenericGetDict(type, NULL);
+    bool shown = attributes && PyDict_SetItemString(attributes, "__call__", function) == 0;
+    Py_XDECREF(attributes);
+    PyType_Modified((PyTypeObject *)type);
+    return shown ? Py_NewRef(Py_None) : NULL;
 }
 
-static bool import_errors(void) {
-    static const char *const names[COUNT_OF(errors)] = {
-        [JIT_OK] = "Error",
-        [JIT_ERROR_ARGUMENT] = "ArgumentError",
-        [JIT_ERROR_KERNEL] = "KernelError",
-        [JIT_ERROR_COMPILE] = "CompileError",
-        [JIT_ERROR_NOT_CACHED] = "NotCachedError",
-        [JIT_ERROR_DEVICE] = "DeviceError",
-        [JIT_ERROR_SYSTEM] = "Error",
+static bool add_kernel_type(PyObject *module) {
+    static PyMethodDef methods[] = {
+        {"prepare", kernel_prepare, METH_O,
+         "Load every variant for this array's device and type, as capturing a graph needs."},
+        {"_describe", kernel_describe, METH_O},
+        {"_bind", kernel_bind, METH_VARARGS},
+        {"_launch", kernel_launch, METH_VARARGS},
+        {0},
     };
-    PyObject *module = PyImport_ImportModule("hipjit._errors");
-    bool found = module != NULL;
-    for (size_t i = 0; found && i < COUNT_OF(errors); i++)
-        found = (errors[i] = PyObject_GetAttrString(module, names[i])) != NULL;
-    Py_XDECREF(module);
-    return found;
+    static PyMemberDef members[] = {
+        {"_identity", T_OBJECT_EX, offsetof(python_kernel, identity), READONLY},
+        {0},
+    };
+    static PyType_Slot slots[] = {
+        {Py_tp_new, kernel_new},  {Py_tp_dealloc, kernel_dealloc}, {Py_tp_call, kernel_call},
+        {Py_tp_methods, methods}, {Py_tp_members, members},        {0},
+    };
+    static PyType_Spec spec = {"hipjit._core.Kernel", sizeof(python_kernel), 0,
+                               Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE, slots};
+    PyObject *type = PyType_FromSpec(&spec);
+    bool added = PyModule_AddObjectRef(module, "Kernel", type) == 0;
+    Py_XDECREF(type);
+    return added;
 }
 
 PyMODINIT_FUNC PyInit__core(void) {
-    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "hipjit._core", .m_size = -1};
-    PyObject *module = import_errors() && arrays_init() ? PyModule_Create(&definition) : NULL;
-    PyObject *kernel = module ? kernel_type_create() : NULL;
-    if (!kernel || PyModule_AddObjectRef(module, "Kernel", kernel) != 0 ||
-        PyModule_AddStringConstant(module, "version", jit_version()) != 0)
+    static PyMethodDef functions[] = {
+        {"set_kind_finder", arrays_set_kind_finder, METH_O},
+        {"show_call", show_call, METH_VARARGS},
+        {"as_number", scalar_as_number, METH_O},
+        {0},
+    };
+    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "hipjit._core", .m_size = -1,
+                                     .m_methods = functions};
+    PyObject *module = torch_init() ? PyModule_Create(&definition) : NULL;
+    if (!module || !errors_init(module) || !add_kernel_type(module) ||
+        PyModule_AddStringConstant(module, "version", jit_version()) != 0 ||
+        PyModule_AddIntConstant(module, "MAX_TENSORS", JIT_MAX_TENSORS) != 0)
         Py_CLEAR(module);
-    Py_XDECREF(kernel);
     return module;
 }

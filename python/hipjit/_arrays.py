@@ -20,19 +20,27 @@ TYPE_NAMES = {
 }
 
 
+class Dispatcher(NamedTuple):
+    """How a call goes through PyTorch. The C module reads these by position: see torch.c."""
+
+    wraps: bool  # whether tensors of this type have behaviour of their own
+    watchers: tuple[Callable[[], object], ...]  # each says if a mode or tracer may be active
+    recording: Callable[[], bool]  # whether autograd is on
+    record: Callable[..., Any]  # (kernel, scalars, *inputs), for plain tensors
+    dispatch: Callable[..., Any]  # (identity, inputs, keywords), for anything
+
+
 class Kind(NamedTuple):
     """The C module reads these by position: see kind_field in arrays.h."""
 
     exchange: object  # DLPack's table of C functions, or None
     export: Callable[[Any], object]  # to a DLPack capsule, without waiting for the device
-    is_negated: Callable[[Any], bool] | None  # lazily, which DLPack cannot say
     empty_like: Callable[[Any], Any]
     empty: Callable[[Any, tuple[int, ...], str], Any]  # on the device of the first argument
     stream: Callable[[int], int] | None = None  # a device's current one
     address: Callable[[Any], tuple[int, int]] | None = None  # and device, if exporting is slow
     written: Callable[[Any], None] | None = None  # told of each array given as `out`
-    recording: Callable[[], bool] | None = None  # whether autograd is on
-    differentiate: Callable[..., Any] | None = None
+    dispatcher: Dispatcher | None = None
 
 
 def _element_type(library: Any, name: str) -> Any:
@@ -41,13 +49,13 @@ def _element_type(library: Any, name: str) -> Any:
     return library.dtype(TYPE_NAMES[name])
 
 
+@cache
 def _numpy_kind(numpy: Any) -> Kind:
     # Only DLPack 1, which came with NumPy 2.1, can export a read-only array.
     versioned = numpy.lib.NumpyVersion(numpy.__version__) >= "2.1.0"
     return Kind(
         exchange=None,
         export=methodcaller("__dlpack__", **({"max_version": (1, 0)} if versioned else {})),
-        is_negated=None,
         empty_like=lambda like: numpy.empty_like(like, subok=False),
         empty=lambda _, shape, name: numpy.empty(shape, _element_type(numpy, name)),
     )
@@ -68,7 +76,6 @@ def _cupy_kind(cupy: Any) -> Kind:
     return Kind(
         exchange=None,
         export=lambda array: array.__dlpack__(stream=-1),
-        is_negated=None,
         empty_like=empty_like,
         empty=empty,
         stream=lambda device: current_stream(device).ptr,
@@ -80,18 +87,23 @@ def _cannot_make(like: Any, *_: object) -> NoReturn:
     raise TypeError(f"hipjit cannot make a {type(like).__name__}: pass the result's array as out=")
 
 
-def kind_of(array_type: type) -> Kind:
-    """Called once for each type of operand."""
-    torch, cupy, numpy = (sys.modules.get(name) for name in ("torch", "cupy", "numpy"))
-    if torch and issubclass(array_type, torch.Tensor):
-        from hipjit._torch import KIND
+def _export_foreign(array: Any) -> object:
+    """With no stream named, an exporter makes the default stream wait for the array."""
+    try:
+        return array.__dlpack__(max_version=(1, 0))
+    except TypeError:  # DLPack's way to find an exporter from before version 1
+        return array.__dlpack__()
 
-        return KIND
+
+def kind_of(array_type: type) -> Kind | None:
+    """For every library but PyTorch. It is None for what is not an array."""
+    cupy, numpy, masked = (sys.modules.get(name) for name in ("cupy", "numpy", "numpy.ma"))
     if cupy and issubclass(array_type, cupy.ndarray):
         return _cupy_kind(cupy)
+    if masked and issubclass(array_type, masked.MaskedArray):
+        raise TypeError("a kernel cannot keep the mask of a masked array: pass its filled()")
     if numpy and issubclass(array_type, numpy.ndarray):
         return _numpy_kind(numpy)
-    if not hasattr(array_type, "__dlpack__"):
-        raise TypeError(f"expected an array, not {array_type.__name__}; scalars go by keyword")
-    # With no stream named, an exporter makes the default stream wait for the array.
-    return Kind(None, methodcaller("__dlpack__"), None, _cannot_make, _cannot_make)
+    if hasattr(array_type, "__dlpack__"):
+        return Kind(None, _export_foreign, _cannot_make, _cannot_make)
+    return None

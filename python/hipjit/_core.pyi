@@ -1,17 +1,41 @@
-from typing import Any, SupportsFloat, SupportsIndex, final
+from collections.abc import Callable
+from typing import Any, Self
 
 version: str
+MAX_TENSORS: int
 
-@final
+class Error(RuntimeError): ...
+class ArgumentError(Error, ValueError): ...
+class KernelError(Error, ValueError): ...
+class CompileError(Error): ...
+class NotCachedError(Error): ...
+class DeviceError(Error): ...
+
+_Parameters = tuple[tuple[str, str], ...]
+
 class Kernel:
-    def __new__(cls, text: str, bare: bool, dtype: str | None = None) -> Kernel: ...
-    def __call__(
-        self, *inputs: Any, out: Any = None, **scalars: SupportsFloat | SupportsIndex
-    ) -> Any: ...
+    def __new__(cls, text: str, bare: bool, dtype: str | None = None) -> Self: ...
+    def __call__(self, /, *inputs: Any, out: Any = None, **scalars: Any) -> Any: ...
     def prepare(self, like: Any, /) -> None: ...
     @property
-    def backward(self) -> Kernel: ...
-    @property
-    def backward_from_output(self) -> Kernel: ...
-    @property
-    def value_and_grad(self) -> Kernel: ...
+    def _identity(self) -> tuple[str, bool, str | None]:
+        """The arguments that make this kernel again."""
+
+    def _describe(
+        self, input_types: tuple[str, ...] | None, /
+    ) -> tuple[tuple[str, _Parameters, _Parameters, _Parameters], str]:
+        """Its name, inputs, outputs and scalars; and its canonical text."""
+
+    def _bind(self, input_types: tuple[str, ...], keywords: dict[str, Any], /) -> tuple[Any, ...]:
+        """The scalars among a call's keywords, in the signature's order."""
+
+    def _launch(self, scalars: tuple[Any, ...], inputs: tuple[Any, ...], /) -> Any:
+        """Runs on the arrays' memory, unseen by PyTorch's modes and autograd."""
+
+def set_kind_finder(finder: Callable[[type], object], /) -> None:
+    """It is asked once for each type of argument, and gives a Kind or None."""
+
+def show_call(kernel_class: type, function: Callable[..., Any], /) -> None:
+    """Makes the function the class's `__call__` for those who look, while calls stay in C."""
+
+def as_number(value: Any, /) -> int | float: ...

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import pytest
+from processes import run_python
 
 import hipjit
 
@@ -69,6 +70,72 @@ def test_a_read_only_array_is_read_and_never_written() -> None:
     assert hipjit.unary("x*x")(x).tolist() == [9] * 4
     with pytest.raises(ValueError, match="read-only"):
         hipjit.unary("x")(np.ones(4, "f4"), out=x)
+
+
+def test_a_masked_array_is_refused():
+    masked = np.ma.array([1.0, 2.0], mask=[False, True])
+    with pytest.raises(TypeError, match="masked array"):
+        hipjit.unary("x*x")(masked)
+    with pytest.raises(TypeError, match="masked array"):
+        hipjit.unary("x*x")(np.ones(2), out=masked)
+
+
+class Foreign:
+    def __init__(self, array):
+        self.array = array
+
+    def __dlpack__(self, **keywords):
+        return self.array.__dlpack__(**keywords)
+
+
+class ForeignBeforeVersion1(Foreign):
+    def __dlpack__(self, stream=None):
+        return self.array.__dlpack__()
+
+
+def test_arrays_of_other_libraries():
+    square, out = hipjit.unary("x*x"), np.zeros(2)
+    read_only = Foreign(np.broadcast_to(3.0, (2,)))
+    square(read_only, out=ForeignBeforeVersion1(out))
+    assert out.tolist() == [9, 9]
+    with pytest.raises(ValueError, match="read-only"):
+        square(out, out=read_only)
+    with pytest.raises(TypeError, match="cannot make a Foreign"):
+        square(read_only)
+
+
+def test_named_gradients():
+    kernel = hipjit.define("f(x: f64, n: i64, w: f64) -> f64 { x*x*w*n }")
+    operands = np.ones(1), np.array([3.0]), np.array([2]), np.array([5.0])
+    assert [dx[0] for dx in kernel.backward_for("w", "x")(*operands)] == [18, 60]
+    assert kernel.backward_for(2)(*operands).tolist() == [18]
+    with pytest.raises(hipjit.KernelError, match="'v'"):
+        kernel.backward_for("v")
+    with pytest.raises(hipjit.ArgumentError, match="not the name"):
+        kernel.backward_for("x] backward[x")
+
+
+@pytest.mark.parametrize("dtype", ["half", np.float16, np.dtype("f2")])
+def test_a_type_may_be_numpys(dtype):
+    assert repr(hipjit.unary("x*x", dtype)) == "hipjit.unary('x*x', dtype='f16')"
+
+
+def test_a_kernel_describes_itself():
+    text = "f(a: half, b: i8; s: f32) -> (f16, bool) { a*s, b > 0 }"
+    kernel = hipjit.define(text)
+    assert repr(kernel) == f"hipjit.define({text!r})"
+    assert str(kernel.signature) == "f(a: f16, b: i8; s: f32) -> (f16, bool)"
+    assert [x.name for x in kernel.backward.signature.inputs] == ["dy0", "a", "b"]
+    assert kernel.__call__(np.ones(1, "f2"), np.ones(1, "i1"), s=3)[0] == 3
+
+
+def test_the_module_runs_the_command():
+    program = """
+import runpy, sys
+sys.argv[1:] = ["run", "x*x", "--dtype", "f32", "--values", "3", "--device", "cpu"]
+runpy.run_module("hipjit", run_name="__main__")
+"""
+    assert run_python(program) == "9\n"
 
 
 def test_derived_kernels() -> None:
@@ -164,11 +231,34 @@ fifo = pathlib.Path({str(fifo)!r})
 threading.Thread(target=lambda: fifo.write_text(fifo.read_text())).start()
 print(hipjit.unary("x + 41")(numpy.ones(1))[0])
 """
-    settings = {"HIPJIT_CC": str(compiler), "PYTHONPATH": os.path.dirname(hipjit.__path__[0])}
-    output = subprocess.check_output(
-        [sys.executable, "-c", program], env=os.environ | settings, timeout=120
+    assert run_python(program, HIPJIT_CC=str(compiler)) == "42.0\n"
+
+
+def test_ctrl_c_ends_the_wait_for_a_compile(tmp_path):
+    """The first compile never ends by itself, and the second is a real one."""
+    started, compiler = tmp_path / "started", tmp_path / "cc"
+    os.mkfifo(started)
+    compiler.write_text(
+        f'#!/bin/sh\nif [ -p "{started}" ]; then echo >"{started}"; exec sleep 600; fi\n'
+        'exec cc "$@"\n'
     )
-    assert output == b"42.0\n"
+    compiler.chmod(0o700)
+    program = f"""
+import hipjit, numpy, os, pathlib, signal, threading
+started, kernel = pathlib.Path({str(started)!r}), hipjit.unary("x + 43")
+signal.signal(signal.SIGINT, signal.default_int_handler)
+def interrupt():
+    started.read_text()
+    started.unlink()
+    os.kill(os.getpid(), signal.SIGINT)
+threading.Thread(target=interrupt).start()
+try:
+    kernel(numpy.ones(1))
+except KeyboardInterrupt as error:
+    print("interrupted", error.__context__)
+print(kernel(numpy.ones(1))[0])
+"""
+    assert run_python(program, HIPJIT_CC=str(compiler)) == "interrupted None\n44.0\n"
 
 
 def test_a_second_copy_of_the_library_keeps_its_own_kernels(build: Path) -> None:

@@ -11,12 +11,6 @@ F = torch.nn.functional
 gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="it needs a GPU")
 
 
-@pytest.fixture(params=["cpu", pytest.param("cuda", marks=gpu)])
-def device(request: pytest.FixtureRequest) -> str:
-    torch.manual_seed(0)
-    return str(request.param)
-
-
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float32, torch.float64])
 def test_silu(device: str, dtype: Any) -> None:
     x = torch.randn(70, 33, device=device).to(dtype).t()
@@ -89,9 +83,9 @@ def test_inference_mode(device: str) -> None:
 
 def test_a_lazily_negated_view_is_not_read_as_its_storage(device: str) -> None:
     x = torch.tensor([1 + 2j], device=device).conj().imag
-    with pytest.raises(ValueError, match="resolve_neg"):
-        hipjit.unary("x + 1")(x)
-    assert hipjit.unary("x + 1")(x.resolve_neg()).tolist() == [-1]
+    assert hipjit.unary("x + 1")(x).tolist() == [-1]
+    hipjit.unary("x + 1")(torch.ones(1, device=device), out=x)
+    assert x.tolist() == [2]
 
 
 @gpu

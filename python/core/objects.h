@@ -1,0 +1,22 @@
+// Python's C API, and two idioms in its use.
+#pragma once
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#include <stdbool.h>
+
+// Takes the reference to the value, which is NULL after an exception.
+static inline bool take_truth(PyObject *value) {
+    bool truth = value && PyObject_IsTrue(value) > 0;
+    Py_XDECREF(value);
+    return truth;
+}
+
+// Takes the reference to the item. If that is NULL, so becomes the tuple.
+static inline void tuple_fill(PyObject **tuple, size_t at, PyObject *item) {
+    if (item)
+        PyTuple_SetItem(*tuple, (Py_ssize_t)at, item);
+    else
+        Py_CLEAR(*tuple);
+}

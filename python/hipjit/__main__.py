@@ -1,0 +1,8 @@
+"""`python -m hipjit` is the hipjit command."""
+
+import os
+import sys
+from pathlib import Path
+
+command = Path(__file__).with_name("hipjit")
+os.execv(command, [command, *sys.argv[1:]])

@@ -1,0 +1,52 @@
+"""What the C module is told about PyTorch's tensors."""
+
+import operator
+from functools import partial
+
+import torch
+import torch.utils.dlpack
+from torch import Tensor
+from torch.autograd import forward_ad
+
+from hipjit._arrays import Dispatcher, Kind
+from hipjit._torch.dispatch import dispatch
+from hipjit._torch.gradients import record
+from hipjit._torch.shapes import DTYPES
+
+# Every call asks these, so none of them runs any Python.
+_WATCHERS = (
+    torch._C._len_torch_dispatch_stack,
+    torch._C._is_torch_function_mode_enabled,
+    torch._C._are_functorch_transforms_active,
+    torch._C._is_tracing,
+    partial(operator.contains, vars(forward_ad).items(), ("_current_level", 0)),
+)
+
+
+def _empty(like: Tensor, shape: tuple[int, ...], name: str) -> Tensor:
+    return like.new_empty(shape, dtype=DTYPES[name])
+
+
+_PLAIN = Dispatcher(False, _WATCHERS, torch.is_grad_enabled, record, dispatch)
+_PLAIN_KIND = Kind(
+    exchange=getattr(Tensor, "__dlpack_c_exchange_api__", None),
+    export=torch.utils.dlpack.to_dlpack,
+    empty_like=torch.empty_like,
+    empty=_empty,
+    # What Triton uses too. torch.cuda.current_stream() would double the cost of a call.
+    stream=getattr(torch._C, "_cuda_getCurrentRawStream", None),
+    written=torch.autograd.graph.increment_version,
+    dispatcher=_PLAIN,
+)
+_WRAPPER_KIND = _PLAIN_KIND._replace(dispatcher=_PLAIN._replace(wraps=True))
+
+
+def kind_of(array_type: type) -> Kind | None:
+    if not issubclass(array_type, Tensor | torch.fx.Proxy):
+        return None
+    plain = array_type is Tensor or (
+        issubclass(array_type, Tensor)
+        and array_type.__torch_function__ is torch.nn.Parameter.__torch_function__
+        and array_type.__torch_dispatch__ is Tensor.__torch_dispatch__
+    )
+    return _PLAIN_KIND if plain else _WRAPPER_KIND
