@@ -69,7 +69,8 @@ static jit_kernel *resolve_for_types(python_kernel *self, PyObject *names) {
     if (names == Py_None)
         return resolve_somehow(self);
     Py_ssize_t count = PyTuple_Size(names);
-    const char *name = count > 0 ? PyUnicode_AsUTF8AndSize(PyTuple_GetItem(names, count - 1), NULL) : NULL;
+    const char *name =
+        count > 0 ? PyUnicode_AsUTF8AndSize(PyTuple_GetItem(names, count - 1), NULL) : NULL;
     jit_dtype last = JIT_NO_DTYPE;
     if (PyErr_Occurred() || (name && !succeeded(type_require(name, &last))))
         return NULL;

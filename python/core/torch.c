@@ -3,7 +3,12 @@
 // The fields of hipjit._arrays.Dispatcher.
 enum { WRAPS, WATCHERS, RECORDING, RECORD, DISPATCH };
 
-#define NAMES(X) X(requires_grad) X(is_neg) X(storage_offset) X(untyped_storage) X(nbytes)
+#define NAMES(X)                                                                                   \
+    X(requires_grad)                                                                               \
+    X(is_neg)                                                                                      \
+    X(storage_offset)                                                                              \
+    X(untyped_storage)                                                                             \
+    X(nbytes)
 
 static struct {
 #define FIELD(name) PyObject *name;

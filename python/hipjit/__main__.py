@@ -4,5 +4,5 @@ import os
 import sys
 from pathlib import Path
 
-command = Path(__file__).with_name("hipjit")
+command = str(Path(__file__).with_name("hipjit"))
 os.execv(command, [command, *sys.argv[1:]])

@@ -14,13 +14,10 @@ class DeviceError(Error): ...
 _Parameters = tuple[tuple[str, str], ...]
 
 class Kernel:
+    _identity: tuple[str, bool, str | None]  # the arguments that make this kernel again
     def __new__(cls, text: str, bare: bool, dtype: str | None = None) -> Self: ...
     def __call__(self, /, *inputs: Any, out: Any = None, **scalars: Any) -> Any: ...
     def prepare(self, like: Any, /) -> None: ...
-    @property
-    def _identity(self) -> tuple[str, bool, str | None]:
-        """The arguments that make this kernel again."""
-
     def _describe(
         self, input_types: tuple[str, ...] | None, /
     ) -> tuple[tuple[str, _Parameters, _Parameters, _Parameters], str]:

@@ -5,7 +5,7 @@ from typing import Any, cast
 
 from hipjit import _core
 from hipjit._rewrite import derived
-from hipjit._signature import Identity, Signature, kernel_of, signature_of
+from hipjit._signature import Identity, Signature, signature_of
 
 
 class _Methods:
@@ -66,14 +66,14 @@ class _TracedKernel(_Methods):
 
     def __call__(self, /, *inputs: Any, **keywords: Any) -> Any:
         if _is_compiling():
-            from hipjit._torch.dynamo import call_in_graph, is_tensor
+            from hipjit._torch.dynamo import call_in_graph
 
-            if all(is_tensor(x) for x in inputs):
+            if all(isinstance(x, sys.modules["torch"].Tensor) for x in inputs):
                 return call_in_graph(self._identity, inputs, keywords)
-        return kernel_of(self._identity)(*inputs, **keywords)
+        return _core.Kernel(*self._identity)(*inputs, **keywords)
 
     def prepare(self, like: Any, /) -> None:
-        kernel_of(self._identity).prepare(like)
+        _core.Kernel(*self._identity).prepare(like)
 
 
 _core.show_call(Kernel, _TracedKernel.__call__)

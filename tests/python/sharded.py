@@ -60,7 +60,10 @@ def check_placements(mesh):
         (Shard(0), Shard(1), None),
         (Shard(0), Shard(0), None),
     ]:
-        inputs = [distribute_tensor(x.detach(), mesh, [of_x]), distribute_tensor(w.detach(), mesh, [of_w])]
+        inputs = [
+            distribute_tensor(x.detach(), mesh, [of_x]),
+            distribute_tensor(w.detach(), mesh, [of_w]),
+        ]
         y = gate(*(each.requires_grad_() for each in inputs), s=2)
         assert of_y is None or y.placements == (of_y,)
         results = y, *torch.autograd.grad(y.sum(), inputs)

@@ -107,7 +107,9 @@ def dispatch(identity: Identity, inputs: tuple[Any, ...], keywords: dict[str, An
         values += value if isinstance(value, tuple | list) else [value]
     for x in values:
         if isinstance(x, torch.fx.Proxy):  # It has no type yet, so the whole call is recorded.
-            return x.tracer.create_proxy("call_function", dispatch, (identity, inputs, keywords), {})
+            return x.tracer.create_proxy(
+                "call_function", dispatch, (identity, inputs, keywords), {}
+            )
     if _only_sets_default_device(values):
         with torch._C.DisableTorchFunction():
             return kernel_of(identity)(*inputs, **keywords)

@@ -5,4 +5,3 @@ import torch
 from hipjit._torch.dispatch import call_operator
 
 call_in_graph = torch.compiler.allow_in_graph(call_operator)
-is_tensor = torch.is_tensor

@@ -79,7 +79,11 @@ def input_gradients(
     seeds = [dy for dy in incoming if dy is not None and dy.is_floating_point()]
     wanted = tuple([i for i, need in enumerate(needed) if need])
     summed = tuple(
-        [i for i in wanted if inputs[i].itemsize < 4 and not same_shape(inputs[i].shape, seeds[0].shape)]
+        [
+            i
+            for i in wanted
+            if inputs[i].itemsize < 4 and not same_shape(inputs[i].shape, seeds[0].shape)
+        ]
     )
     return _gradients(identity, scalars, seeds, inputs, wanted, summed)
 

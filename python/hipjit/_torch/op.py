@@ -61,7 +61,9 @@ def _older_vmap(*arguments: Any) -> list[Tensor]:
         axes = [0 if len(x) else None for x in opened]
         if 0 in axes:
             tensors = [x if len(x) else given for x, given in zip(opened, inputs, strict=True)]
-            return [torch._add_batch_dim(y, 0, level) for y in _vmap(None, [axes], *call, tensors)[0]]
+            return [
+                torch._add_batch_dim(y, 0, level) for y in _vmap(None, [axes], *call, tensors)[0]
+            ]
     raise ValueError("the batch of gradients is empty")
 
 

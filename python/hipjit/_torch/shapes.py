@@ -55,7 +55,9 @@ def empty_outputs(signature: Signature, inputs: Sequence[Tensor]) -> list[Tensor
         return inputs[0].new_empty(shape, dtype=dtype)
 
     shapes = output_shapes(signature, [x.shape for x in inputs])
-    return [empty(shape, DTYPES[y.dtype]) for shape, y in zip(shapes, signature.outputs, strict=True)]
+    return [
+        empty(shape, DTYPES[y.dtype]) for shape, y in zip(shapes, signature.outputs, strict=True)
+    ]
 
 
 def with_batch_first(

@@ -2,6 +2,7 @@
 
 import operator
 from functools import partial
+from typing import Any
 
 import torch
 import torch.utils.dlpack
@@ -41,7 +42,7 @@ _PLAIN_KIND = Kind(
 _WRAPPER_KIND = _PLAIN_KIND._replace(dispatcher=_PLAIN._replace(wraps=True))
 
 
-def kind_of(array_type: type) -> Kind | None:
+def kind_of(array_type: Any) -> Kind | None:
     if not issubclass(array_type, Tensor | torch.fx.Proxy):
         return None
     plain = array_type is Tensor or (
