@@ -74,8 +74,7 @@ static bool export_capsule(array_view *view, dl_tensor *t) {
     }
     const dl_versioned *versioned = PyCapsule_GetPointer(view->capsule, "dltensor_versioned");
     if (versioned->major != 1)
-        return PyErr_Format(PyExc_BufferError, "DLPack version %u is not supported",
-                            versioned->major);
+        return REFUSE(PyExc_BufferError, "DLPack version %u is not supported", versioned->major);
     *t = versioned->tensor;
     view->read_only = (versioned->flags & (DL_READ_ONLY | DL_COPIED)) != 0;
     return true;
@@ -100,8 +99,8 @@ static int64_t mended_stride(int64_t stride, unsigned bits) {
 
 static bool copy_axes(const dl_tensor *t, array_view *view) {
     if (t->rank < 0 || t->rank > MAX_GIVEN_RANK)
-        return PyErr_Format(PyExc_ValueError, "the array has %d axes, and the limit is %d", t->rank,
-                            MAX_GIVEN_RANK);
+        return REFUSE(PyExc_ValueError, "the array has %d axes, and the limit is %d", t->rank,
+                      MAX_GIVEN_RANK);
     for (int axis = 0; axis < t->rank; axis++) {
         view->shape[axis] = t->shape[axis];
         if (t->strides)
@@ -184,12 +183,11 @@ bool array_views_stream(const array_view *views, size_t count, void **stream) {
     const array_view *first = &views[0];
     for (size_t i = 1; i < count; i++) {
         if (!same_device(views[i].device, first->device))
-            return PyErr_Format(PyExc_ValueError, "the arrays are on different devices");
+            return REFUSE(PyExc_ValueError, "the arrays are on different devices");
         if (first->device.backend != BACKEND_CPU &&
             kind_get(views[i].kind, KIND_STREAM) != kind_get(first->kind, KIND_STREAM))
-            return PyErr_Format(PyExc_TypeError,
-                                "the arrays are of different libraries, whose streams "
-                                "differ; convert them with from_dlpack");
+            return REFUSE(PyExc_TypeError, "the arrays are of different libraries, whose streams "
+                                           "differ; convert them with from_dlpack");
     }
     PyObject *ask =
         first->device.backend == BACKEND_CPU ? NULL : kind_get(first->kind, KIND_STREAM);

@@ -17,7 +17,7 @@ typedef struct {
 
 static bool add_operand(call *c, PyObject *array) {
     if (c->count == JIT_MAX_TENSORS)
-        return PyErr_Format(PyExc_TypeError, "a kernel takes at most %d arrays", JIT_MAX_TENSORS);
+        return REFUSE(PyExc_TypeError, "a kernel takes at most %d arrays", JIT_MAX_TENSORS);
     size_t at = c->count++;
     return array_view_open(array, &c->views[at], &c->tensors[at]);
 }
@@ -35,7 +35,7 @@ static bool add_given_outputs(call *c) {
         if (!add_operand(c, PyTuple_GetItem(c->out, i)))
             return false;
         if (c->views[c->count - 1].read_only)
-            return PyErr_Format(PyExc_ValueError, "out is read-only");
+            return REFUSE(PyExc_ValueError, "out is read-only");
     }
     return true;
 }
@@ -106,8 +106,7 @@ static PyObject *results(const call *c) {
 
 static bool find_kernel(call *c, python_kernel *self) {
     if (c->count == 0)
-        return PyErr_Format(PyExc_TypeError,
-                            "the kernel needs its inputs or, if it has none, out=");
+        return REFUSE(PyExc_TypeError, "the kernel needs its inputs or, if it has none, out=");
     jit_dtype last = c->tensors[c->inputs ? c->inputs - 1 : 0].dtype;
     c->kernel = python_kernel_resolve(self, c->views[0].device, last);
     return c->kernel && check_input_count(jit_signature_of(c->kernel), c->inputs);

@@ -21,8 +21,8 @@ jit_kernel *python_kernel_resolve(python_kernel *self, array_device device, jit_
 
 bool check_input_count(const jit_signature *s, size_t count) {
     return count == s->input_count ||
-           PyErr_Format(PyExc_TypeError, "the kernel takes %zu input%s, not %zu", s->input_count,
-                        s->input_count == 1 ? "" : "s", count);
+           REFUSE(PyExc_TypeError, "the kernel takes %zu input%s, not %zu", s->input_count,
+                  s->input_count == 1 ? "" : "s", count);
 }
 
 // Until an array gives it a type, an expression is sound if it is so for floats or for integers.

@@ -1,10 +1,13 @@
-// Python's C API, and two idioms in its use.
+// Python's C API, and some idioms in its use.
 #pragma once
 
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
 #include <stdbool.h>
+
+// Raises an exception, as PyErr_Format does, and is false.
+#define REFUSE(...) (PyErr_Format(__VA_ARGS__), false)
 
 // Takes the reference to the value, which is NULL after an exception.
 static inline bool take_truth(PyObject *value) {

@@ -39,13 +39,13 @@ bool scalars_bind(const jit_signature *s, bool bare, PyObject *keywords, PyObjec
         while (i < s->scalar_count && !is_keyword_of(key, s->scalars[i].name, bare))
             i++;
         if (i == s->scalar_count)
-            return PyErr_Format(PyExc_TypeError, "the kernel has no scalar named %R", key);
+            return REFUSE(PyExc_TypeError, "the kernel has no scalar named %R", key);
         values[i] = value;
     }
     for (size_t i = 0; i < s->scalar_count; i++)
         if (!values[i])
-            return PyErr_Format(PyExc_TypeError, "the scalar '%s' is missing: pass %s=...",
-                                s->scalars[i].name, s->scalars[i].name);
+            return REFUSE(PyExc_TypeError, "the scalar '%s' is missing: pass %s=...",
+                          s->scalars[i].name, s->scalars[i].name);
     return true;
 }
 
@@ -60,8 +60,8 @@ bool scalars_from_keywords(const jit_signature *s, bool bare, PyObject *keywords
 
 bool scalars_from_tuple(const jit_signature *s, PyObject *tuple, jit_scalar *scalars) {
     if ((size_t)PyTuple_Size(tuple) != s->scalar_count)
-        return PyErr_Format(PyExc_TypeError, "the kernel takes %zu scalars, not %zd",
-                            s->scalar_count, PyTuple_Size(tuple));
+        return REFUSE(PyExc_TypeError, "the kernel takes %zu scalars, not %zd", s->scalar_count,
+                      PyTuple_Size(tuple));
     bool read = true;
     for (size_t i = 0; read && i < s->scalar_count; i++)
         read = read_scalar(PyTuple_GetItem(tuple, (Py_ssize_t)i), &scalars[i]);

@@ -77,7 +77,7 @@ bool torch_check_memory(PyObject *tensor, const jit_tensor *exported) {
         return succeeded(fail(JIT_ERROR_ARGUMENT, "the tensor's storage was freed or shrunk"));
     // A view of a storage with no memory is exported as a null pointer plus its offset.
     if (span && (!exported->data || (intptr_t)exported->data == offset * size))
-        return PyErr_Format(PyExc_ValueError, "the tensor is lazy or a wrapper, and has no memory");
+        return REFUSE(PyExc_ValueError, "the tensor is lazy or a wrapper, and has no memory");
     return true;
 }
 
