@@ -1,6 +1,7 @@
 // The time of a cache hit among 100 entries and among 100,000, in turns.
 #include "cache/cache.h"
 #include "base/files.h"
+#include "base/stamp.h"
 #include "timing.h"
 
 #include <string.h>
@@ -22,7 +23,7 @@ typedef struct {
 static const cache_key *key_number(numbered *n, int number) {
     static const target gfx942 = {.name = "gfx942"};
     snprintf(n->kernel, sizeof n->kernel, "k(x0: f16) -> (f16) { t2 = x0 + %d; t2 }", number);
-    n->key = (cache_key){slice_of(n->kernel), "dense", &gfx942, 1, 1, "recipe", n->kernel};
+    n->key = (cache_key){slice_of(n->kernel), "dense", &gfx942, 1, "recipe", n->kernel};
     return &n->key;
 }
 
@@ -49,7 +50,7 @@ static double time_hit(const filled *f, int turn) {
     const cache_key *key = key_number(&n, (int)(turn * 7919L % f->entries));
     text code = {0};
     double start = clock_now();
-    REQUIRE(cache_find(&f->cache, key, &code));
+    REQUIRE(cache_find(&f->cache, key, &code, NULL));
     double seconds = clock_now() - start;
     text_free(&code);
     return seconds;

@@ -28,7 +28,8 @@ static double time_ours(jit_context *c, const char *expression, const target *t)
     double start = clock_now();
     program *p = program_parse(slice_of(expression), JIT_F16, NULL);
     REQUIRE(p);
-    time_compile(c, &(code_request){slice_of(expression), JIT_F16, VARIANT_DENSE, p, t}, 1);
+    time_compile(
+        c, &(code_request){REQUEST_KERNEL, slice_of(expression), JIT_F16, VARIANT_DENSE, p, t}, 1);
     program_free(p);
     return clock_now() - start;
 }

@@ -1,4 +1,5 @@
 #include "base/files.h"
+#include "base/size_limit.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -39,13 +40,14 @@ jit_status file_read(const char *path, size_t limit, text *contents) {
 }
 
 bool file_write_all(int file, slice bytes) {
-    while (bytes.size) {
-        ssize_t written = TEMP_FAILURE_RETRY(write(file, bytes.data, bytes.size));
-        if (written < 0)
-            return false;
+    size_limit limit = size_limit_enter();
+    for (ssize_t written; bytes.size;) {
+        if ((written = TEMP_FAILURE_RETRY(write(file, bytes.data, bytes.size))) < 0)
+            break;
         bytes = (slice){bytes.data + written, bytes.size - (size_t)written};
     }
-    return true;
+    size_limit_leave(limit);
+    return !bytes.size;
 }
 
 static bool write_pieces(const char *path, int flags, const slice *pieces, size_t count) {
@@ -140,6 +142,12 @@ void path_add_absolute(text *out, slice path) {
     text_append(out, path.data, path.size);
 }
 
+bool paths_are_one_file(const char *a, const char *b) {
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
 jit_status path_check_trusted(const char *path) {
     struct stat about;
     if (stat(path, &about) != 0)
@@ -149,26 +157,4 @@ jit_status path_check_trusted(const char *path) {
     if (about.st_mode & (S_IWGRP | S_IWOTH))
         return fail(JIT_ERROR_SYSTEM, "other users can write to %s", path);
     return JIT_OK;
-}
-
-// Each line is "SIZE SECONDS.NANOSECONDS<tab>PATH".
-void stamp_add(text *stamp, const char *path) {
-    struct stat about;
-    if (stat(path, &about) != 0)
-        about = (struct stat){.st_size = -1};
-    text_format(stamp, "%jd %jd.%09ld\t%s\n", (intmax_t)about.st_size,
-                (intmax_t)about.st_mtim.tv_sec, about.st_mtim.tv_nsec, path);
-}
-
-bool stamp_is_current(slice stamp) {
-    text now = {0};
-    for (slice rest = stamp, line, facts; slice_next(&rest, '\n', &line);) {
-        char path[PATH_MAX];
-        slice_next(&line, '\t', &facts);
-        snprintf(path, sizeof path, "%.*s", SLICE_ARGS(line));
-        stamp_add(&now, path);
-    }
-    bool current = slices_equal(text_slice(&now), stamp);
-    text_free(&now);
-    return current;
 }

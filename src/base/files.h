@@ -19,10 +19,6 @@ jit_status folder_create(const char *path);
 void folder_remove(const char *path);
 // Appends the path so that it means the same after a change of working folder.
 void path_add_absolute(text *out, slice path);
+bool paths_are_one_file(const char *a, const char *b);
 // Fails unless the path belongs to this user or root, and nobody else may write to it.
 jit_status path_check_trusted(const char *path);
-
-// A stamp lists files with their sizes and times, and so tells whether any has changed without
-// reading them. A file that cannot be examined is recorded as missing.
-void stamp_add(text *stamp, const char *path);
-bool stamp_is_current(slice stamp);

@@ -3,6 +3,8 @@
 
 #include "base/common.h"
 
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+
 slice without_byte_order_mark(slice contents);
 // Takes the next line, blank or not, off the front of `rest`. It may end in LF, CRLF, CR or
 // nothing.

@@ -82,7 +82,7 @@ void message_files_close(message_files *files) {
 
 typedef union {
     struct cmsghdr header;
-    char bytes[CMSG_SPACE(sizeof(int) * JIT_MAX_TENSORS)];
+    char bytes[CMSG_SPACE(sizeof((message_files){0}.files))];
 } control_data;
 
 static ssize_t write_some(int socket, slice bytes, const message_files *files) {

@@ -37,7 +37,7 @@ bool message_receive(int socket, text *body, size_t limit, double deadline);
 
 // Open files that travel with a message's first byte. A zeroed set is empty.
 typedef struct {
-    int files[JIT_MAX_TENSORS];
+    int files[JIT_MAX_TENSORS + 1]; // the daemon adds one for its executor
     unsigned count;
 } message_files;
 

@@ -1,6 +1,7 @@
 #include "cache/cache.h"
 
 #include "base/files.h"
+#include "base/stamp.h"
 #include "cache/cache_file.h"
 
 #include <string.h>
@@ -32,9 +33,19 @@ jit_status cache_init(cache *c, const settings *s, arena *a) {
     return status;
 }
 
+// Two paths may lead to one compiler. Its name still counts, since a program may act by that.
+static bool recipes_agree(const char *a, const char *b) {
+    if (strcmp(a, b) == 0)
+        return true;
+    size_t shared = strcspn(a, "\t") + 1;
+    return a[shared - 1] && strncmp(a, b, shared) == 0 &&
+           strcmp(basename(a + shared), basename(b + shared)) == 0 &&
+           paths_are_one_file(a + shared, b + shared);
+}
+
 static bool matches(const entry *e, const cache_key *key) {
     return strcmp(e->variant, key->variant) == 0 && strcmp(e->target, key->target->name) == 0 &&
-           e->abi == key->abi && strcmp(e->recipe, key->recipe) == 0;
+           e->abi == key->abi && recipes_agree(e->recipe, key->recipe);
 }
 
 // Clamped, so that a damaged value cannot overflow.
@@ -45,12 +56,14 @@ static int64_t use_clock(database *db) {
 typedef struct {
     const cache_key *key;
     const char *members; // NULL for any module that holds the kernel
-    text *code;
+    text *code, *stamp;
     bool found;
 } search;
 
 // A hit does not wait for this, and stands if it fails.
 static void touch(database *db, int64_t module, int64_t clock) {
+    if (!database_is_within_limit(db))
+        return;
     db->patience = 0;
     database attempt = *db;
     database_run_script(&attempt, "COMMIT; PRAGMA synchronous = OFF");
@@ -65,8 +78,10 @@ static void look_up(const cache *c, database *db, void *state) {
     sqlite3_stmt *query = entries_of_kernel(db, s->key->kernel);
     while (!s->found && entries_next(db, query, &e))
         s->found = matches(&e, s->key) && (!s->members || strcmp(e.members, s->members) == 0) &&
-                   stamp_is_current(slice_of(e.stamp)) &&
+                   stamp_is_current(slice_of(e.stamp)) && stamp_suits_search(slice_of(e.stamp)) &&
                    entry_is_sound(&e, entry_read_code(db, &e, s->code)) && !db->failure;
+    if (s->found && s->stamp)
+        text_add(s->stamp, e.stamp);
     sqlite3_finalize(query);
     if (!s->found)
         return;
@@ -82,8 +97,8 @@ static bool find(const cache *c, search s) {
     return s.found;
 }
 
-bool cache_find(const cache *c, const cache_key *key, text *code) {
-    return find(c, (search){.key = key, .code = code});
+bool cache_find(const cache *c, const cache_key *key, text *code, text *stamp) {
+    return find(c, (search){.key = key, .code = code, .stamp = stamp});
 }
 
 bool cache_find_module(const cache *c, const cache_key *keys, size_t count, text *code) {
@@ -142,10 +157,15 @@ jit_status cache_store(const cache *c, const keyed_module *module) {
     return cache_file_use(c, CACHE_WRITE, store, (void *)module);
 }
 
-static void do_nothing(const cache *c, database *db, void *state) {
-    (void)c, (void)db, (void)state;
+// Only a real write meets a full disk, a quota or a limit. This one outgrows any free pages.
+static void try_writing(const cache *c, database *db, void *state) {
+    (void)c, (void)state;
+    database_run_script(db, "COMMIT; BEGIN IMMEDIATE");
+    database_run(db, "INSERT INTO modules(code) VALUES(zeroblob(65536))", NULL);
+    database_flush(db);
+    database_run_script(db, "ROLLBACK; BEGIN");
 }
 
 jit_status cache_check(const cache *c) {
-    return cache_file_use(c, CACHE_WRITE, do_nothing, NULL);
+    return cache_file_use(c, CACHE_WRITE, try_writing, NULL);
 }

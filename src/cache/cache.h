@@ -16,7 +16,8 @@ typedef struct {
 jit_status cache_init(cache *c, const settings *s, arena *a);
 
 // Appends a module that holds this kernel, if it is stored whole and its compiler is unchanged.
-bool cache_find(const cache *c, const cache_key *key, text *code);
+// `stamp` may be NULL, and is otherwise given the compiler's.
+bool cache_find(const cache *c, const cache_key *key, text *code, text *stamp);
 // The same for the module that holds just these kernels, in this order.
 bool cache_find_module(const cache *c, const cache_key *keys, size_t count, text *code);
 // Replaces whatever damage is in the way, and evicts what no longer fits.

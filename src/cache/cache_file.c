@@ -2,9 +2,15 @@
 
 #include "base/clock.h"
 #include "base/files.h"
+#include "cache/ownership.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 // A writer holds the lock for about a millisecond, so a wait that runs out means a stopped process.
@@ -39,6 +45,48 @@ static jit_status check_trust(const cache *c) {
     return is_missing(c->file) ? JIT_OK : path_check_trusted(c->file);
 }
 
+// Gives whether there is a file. Opening a pipe would wait for ever.
+static jit_status check_kind(const cache *c, bool *exists) {
+    struct stat about;
+    bool examined = stat(c->file, &about) == 0;
+    *exists = examined || errno != ENOENT;
+    if (examined && !S_ISREG(about.st_mode))
+        return fail(JIT_ERROR_SYSTEM, "%s: it is not a file", c->file);
+    return JIT_OK;
+}
+
+#define LEFT_ALONE ", and is left as it is; move it, or set HIPJIT_CACHE_DIR to another folder"
+
+// Gives whether the file is of no known kind. Unless it is ours, the database has then failed.
+static bool open_file(const cache *c, database *db, const char *access) {
+    static const char *const refusals[] = {
+        [FILE_PACK] = "it is a pack, not a cache" LEFT_ALONE,
+        [FILE_FOREIGN] = "it is another program's database" LEFT_ALONE,
+        [FILE_UNKNOWN] = "it is not a hipjit cache, or its header is damaged",
+    };
+    database_open(db, c->file, access);
+    ownership owner = ownership_of(db);
+    if (owner != FILE_OURS)
+        database_fail(db, SQLITE_PERM, refusals[owner]);
+    return owner == FILE_UNKNOWN;
+}
+
+// The cache needs the name back, but what cannot be recognised may be of value to someone.
+static bool set_aside(const cache *c) {
+    char name[PATH_MAX];
+    snprintf(name, sizeof name, "%s.unknown-XXXXXX", c->file);
+    int reserved = mkostemp(name, O_CLOEXEC);
+    if (reserved < 0)
+        return false;
+    close(reserved);
+    bool moved = rename(c->file, name) == 0;
+    if (moved)
+        settings_log(c->settings, "%s was not a cache, and is now %s", c->file, name);
+    else
+        unlink(name);
+    return moved;
+}
+
 // Whether the file has its tables. One that is neither that nor empty is a failure. Nothing tells a
 // damaged version from a later one.
 static bool check_format(database *db) {
@@ -61,6 +109,8 @@ static bool begin(database *db, cache_access access) {
     if (access == CACHE_READ)
         return has_tables;
     database_run(db, "COMMIT", NULL);
+    if (!database_is_within_limit(db))
+        database_fail(db, SQLITE_FULL, "it is larger than `ulimit -f` lets this process write");
     if (!has_tables) // so that the file shrinks as modules leave
         database_run(db, "PRAGMA auto_vacuum = FULL", NULL);
     database_run_script(db, writing);
@@ -81,17 +131,17 @@ static bool is_damaged(const cache *c, const database *db) {
 }
 
 // Gives whether the path now leads elsewhere. Another process may have replaced the file already.
-static bool discard_if_damaged(const cache *c, database *db) {
+static bool discard_if_damaged(const cache *c, database *db, bool is_unknown) {
     int moved = 0;
     if (db->failure && db->handle)
         sqlite3_file_control(db->handle, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
-    return moved || (is_damaged(c, db) && unlink(c->file) == 0);
+    return moved || (is_unknown ? set_aside(c) : is_damaged(c, db) && unlink(c->file) == 0);
 }
 
 static jit_status attempt(const cache *c, cache_access access, cache_work *work, void *state,
                           bool *replaced) {
     database db;
-    database_open(&db, c->file, access == CACHE_WRITE ? "mode=rwc" : "mode=rw");
+    bool is_unknown = open_file(c, &db, access == CACHE_WRITE ? "mode=rwc" : "mode=rw");
     bool blocked = *c->blocked_at && clock_now() < *c->blocked_at + BLOCKED_SECONDS;
     db.patience = blocked ? BRIEF_WAIT_MILLISECONDS : WAIT_MILLISECONDS;
     if (begin(&db, access) && !db.failure)
@@ -101,13 +151,15 @@ static jit_status attempt(const cache *c, cache_access access, cache_work *work,
         *c->blocked_at = clock_now();
     if (access == CACHE_WRITE && !db.failure)
         *c->blocked_at = 0;
-    *replaced = access == CACHE_WRITE && discard_if_damaged(c, &db);
+    *replaced = access == CACHE_WRITE && discard_if_damaged(c, &db, is_unknown);
     return database_close(&db);
 }
 
 jit_status cache_file_use(const cache *c, cache_access access, cache_work *work, void *state) {
     TRY(check_placed(c));
-    if (access == CACHE_READ && is_missing(c->file))
+    bool exists = false;
+    TRY(check_kind(c, &exists));
+    if (access == CACHE_READ && !exists)
         return JIT_OK;
     if (access == CACHE_WRITE)
         TRY(prepare_folder(c));
@@ -122,11 +174,16 @@ jit_status cache_file_use(const cache *c, cache_access access, cache_work *work,
 
 jit_status cache_file_remove(const cache *c) {
     TRY(check_placed(c));
-    if (is_missing(c->file))
+    bool exists = false;
+    TRY(check_kind(c, &exists));
+    if (!exists)
         return JIT_OK;
     TRY(check_trust(c));
     database db;
-    database_open(&db, c->file, "mode=rw");
+    if (open_file(c, &db, "mode=rw") && set_aside(c)) {
+        db.failure = SQLITE_OK;
+        return database_close(&db);
+    }
     db.patience = WAIT_MILLISECONDS;
     // A writer must finish first, or its journal would be taken for the next file's. To lock an
     // empty file is to write it.

@@ -14,7 +14,7 @@ typedef enum {
 
 // Does the work in one transaction.
 jit_status cache_file_use(const cache *c, cache_access access, cache_work *work, void *state);
-// Writes nothing. It leaves a newer hipjit's file, and fails.
+// Writes nothing. It leaves a newer hipjit's file or another's database, and fails.
 jit_status cache_file_remove(const cache *c);
 
 // The file's size once the transaction ends.

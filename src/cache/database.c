@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 enum {
     LONGEST_PATH = 504, // SQLite allows 512 bytes for the journal's, which has a suffix
@@ -23,6 +24,8 @@ static void check(database *db, int result) {
     if (result == SQLITE_OK || result == SQLITE_ROW || result == SQLITE_DONE)
         return;
     int reason = result == SQLITE_CANTOPEN ? sqlite3_system_errno(db->handle) : 0;
+    if (result == SQLITE_IOERR_WRITE)
+        sqlite3_file_control(db->handle, "main", SQLITE_FCNTL_LAST_ERRNO, &reason);
     database_fail(db, result, reason ? strerror(reason) : sqlite3_errmsg(db->handle));
 }
 
@@ -44,7 +47,7 @@ static void blame_long_path(database *db) {
 }
 
 void database_open(database *db, const char *path, const char *access) {
-    *db = (database){.path = path};
+    *db = (database){.path = path, .limit = size_limit_enter()};
     text uri = {0};
     text_add(&uri, *path == '/' ? "file:" : "file:./"); // or ":memory:" would be no file
     for (const char *at = path; *at; at++)
@@ -66,7 +69,14 @@ jit_status database_close(database *db) {
     sqlite3_close(db->handle);
     db->handle = NULL;
     lock_drop(LOCK_STORE);
+    size_limit_leave(db->limit);
     return db->failure ? fail(JIT_ERROR_SYSTEM, "%s: %s", db->path, db->cause) : JIT_OK;
+}
+
+bool database_is_within_limit(const database *db) {
+    struct stat about;
+    return db->limit.bytes == UINT64_MAX ||
+           (stat(db->path, &about) == 0 && (uint64_t)about.st_size <= db->limit.bytes);
 }
 
 static int bind(sqlite3_stmt *query, int index, const parameter *p) {
@@ -103,6 +113,23 @@ int64_t database_run(database *db, const char *sql, const parameter *parameters)
 void database_run_script(database *db, const char *sql) {
     if (!db->failure)
         check(db, sqlite3_exec(db->handle, sql, NULL, NULL, NULL));
+}
+
+void database_flush(database *db) {
+    int result = db->failure ? SQLITE_OK : sqlite3_db_cacheflush(db->handle);
+    if (result != SQLITE_OK)
+        database_fail(
+            db, result,
+            result == SQLITE_BUSY
+                ? sqlite3_errstr(result)
+                : "it cannot grow: the disk is full, or a quota or `ulimit -f` is reached");
+}
+
+void database_check_structure(database *db) {
+    sqlite3_stmt *query = database_query(db, "PRAGMA integrity_check(1)", NULL);
+    if (database_next_row(db, query) && strcmp(column_text(query, 0), "ok") != 0)
+        database_fail(db, SQLITE_CORRUPT, "database disk image is malformed");
+    sqlite3_finalize(query);
 }
 
 slice column_bytes(sqlite3_stmt *row, int column) {

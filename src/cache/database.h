@@ -2,6 +2,7 @@
 // do nothing, so a caller checks once.
 #pragma once
 
+#include "base/size_limit.h"
 #include "base/text.h"
 
 #include <sqlite3.h>
@@ -11,7 +12,8 @@ typedef struct {
     const char *path;
     int patience; // milliseconds that it may still wait for other processes; zero at first
     int failure;  // SQLite's extended code
-    char cause[160];
+    char cause[200];
+    size_limit limit;
 } database;
 
 // These take and drop the lock. A database must be closed even if it failed to open. `access` is
@@ -19,6 +21,9 @@ typedef struct {
 void database_open(database *db, const char *path, const char *access);
 // Rolls back what was not committed. A failure becomes this thread's last error.
 jit_status database_close(database *db);
+
+// Whether the file is within `ulimit -f`. A write to one that is not could not even be rolled back.
+bool database_is_within_limit(const database *db);
 
 void database_fail(database *db, int failure, const char *cause);
 
@@ -40,6 +45,10 @@ bool database_next_row(database *db, sqlite3_stmt *query);
 // Runs one statement, and gives the first column of its first row, or zero.
 int64_t database_run(database *db, const char *sql, const parameter *parameters);
 void database_run_script(database *db, const char *sql);
+// Writes what the transaction has changed so far, which can still be rolled back.
+void database_flush(database *db);
+// Reads the whole file, and fails the database unless SQLite finds it sound.
+void database_check_structure(database *db);
 
 // Never NULL. They last until the next row.
 slice column_bytes(sqlite3_stmt *row, int column);

@@ -5,9 +5,8 @@
 #include <string.h>
 
 // The large columns come last, so that reading the others does not read them.
-static const char schema[] =
-    "CREATE TABLE modules(id INTEGER PRIMARY KEY, used INTEGER, used_at INTEGER, target TEXT,"
-    " abi INTEGER, members TEXT, recipe TEXT, compiler TEXT, code BLOB);"
+static const char schema[] = MODULES_TABLE
+    ";"
     "CREATE TABLE kernels(hash INTEGER, variant TEXT, module INTEGER, checksum TEXT, title TEXT,"
     " kernel BLOB);"
     "CREATE INDEX modules_by_use ON modules(used);"
@@ -16,7 +15,12 @@ static const char schema[] =
 
 #define SELECT_ENTRIES                                                                             \
     "SELECT kernel, variant, target, recipe, compiler, members, title, checksum, abi, module,"     \
-    " length(code), used, used_at FROM kernels LEFT JOIN modules ON id = module"
+    " length(code), used, used_at, hash FROM kernels LEFT JOIN modules ON id = module"
+
+void entries_check_version(database *db) {
+    if (database_run(db, "PRAGMA user_version", NULL) > FORMAT_VERSION)
+        database_fail(db, SQLITE_NOTADB, "its format is from a newer hipjit");
+}
 
 void entries_create(database *db, int file_id) {
     char marks[80];
@@ -35,14 +39,16 @@ static digest checksum_of(const entry *e, digest code) {
     return digest_of(slice_of(fields));
 }
 
+digest members_add(digest members, slice kernel, const char *variant) {
+    char link[128];
+    snprintf(link, sizeof link, "%s %s %.32s", members.hex, digest_of(kernel).hex, variant);
+    return digest_of(slice_of(link));
+}
+
 digest members_digest(const cache_key *keys, size_t count) {
     digest members = {""};
-    for (size_t i = 0; i < count; i++) {
-        char link[128];
-        snprintf(link, sizeof link, "%s %s %.32s", members.hex, digest_of(keys[i].kernel).hex,
-                 keys[i].variant);
-        members = digest_of(slice_of(link));
-    }
+    for (size_t i = 0; i < count; i++)
+        members = members_add(members, keys[i].kernel, keys[i].variant);
     return members;
 }
 
@@ -93,7 +99,7 @@ bool entries_next(database *db, sqlite3_stmt *query, entry *e) {
         return false;
     const char **strings[] = {&e->variant, &e->target, &e->recipe,  &e->stamp,
                               &e->members, &e->title,  &e->checksum};
-    int64_t *numbers[] = {&e->abi, &e->module, &e->code_size, &e->used, &e->used_at};
+    int64_t *numbers[] = {&e->abi, &e->module, &e->code_size, &e->used, &e->used_at, &e->hash};
     int column = 0;
     e->kernel = column_bytes(query, column++);
     for (size_t i = 0; i < COUNT_OF(strings); i++)

@@ -3,14 +3,16 @@
 
 #include "base/target.h"
 
+#define SOURCE_VARIANT "source" // what a user's source is filed under
+
 typedef struct {
     slice kernel; // canonical
     const char *variant;
     const target *target;
-    unsigned abi, oldest_abi; // the launch ABI's version, and the first that a pack may have
-    // The rest of what decides the code: the generator, the options, and how the compiler is found.
-    // The compiler's own files are checked by the stamp that is stored with the code. Packs do not
-    // look at it.
+    unsigned abi; // the module's format; zero for a user's source
+    // The rest of what decides the code: the generator, the options, a tab, and how the compiler is
+    // found. The compiler's own files are checked by the stamp that is stored with the code. Packs
+    // do not look at it.
     const char *recipe;
     const char *title; // for listings, and no part of the key; may be NULL
 } cache_key;

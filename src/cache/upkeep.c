@@ -1,6 +1,6 @@
 #include "cache/upkeep.h"
 
-#include "base/files.h"
+#include "base/stamp.h"
 #include "cache/cache_file.h"
 
 #include <string.h>
@@ -24,16 +24,9 @@ static void list(const cache *c, database *db, void *state) {
     sqlite3_finalize(query);
 }
 
-static void check_structure(database *db) {
-    sqlite3_stmt *query = database_query(db, "PRAGMA integrity_check(1)", NULL);
-    if (database_next_row(db, query) && strcmp(column_text(query, 0), "ok") != 0)
-        database_fail(db, SQLITE_CORRUPT, "database disk image is malformed");
-    sqlite3_finalize(query);
-}
-
 static void verify(const cache *c, database *db, void *state) {
     survey *s = state, counted = {0};
-    check_structure(db);
+    database_check_structure(db);
     list(c, db, &counted);
     s->totals = counted.totals;
     text_truncate(&s->useless, 0);

@@ -175,7 +175,9 @@ client_outcome client_ask(client *c, const wire_request *request, const message_
     client_outcome outcome = client_connect(c, &socket);
     if (outcome == CLIENT_DONE) {
         outcome = client_exchange(socket, request, files, answer);
-        shutdown(socket, SHUT_RDWR); // a child that was forked meanwhile has it open too
+        // This calls off a run that has not begun. A child that was forked meanwhile has the socket
+        // too, so closing it would not.
+        shutdown(socket, SHUT_RDWR);
         close(socket);
     }
     double end = clock_now();

@@ -1,7 +1,7 @@
 #include "client/region.h"
 
 #include "base/descriptor.h"
-#include "base/files.h"
+#include "base/size_limit.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -9,8 +9,10 @@
 
 jit_status region_create(region *r, size_t size) {
     int file = descriptor_lift(memfd_create("hipjit memory", MFD_CLOEXEC | MFD_ALLOW_SEALING));
+    size_limit limit = size_limit_enter();
     bool ready = file >= 0 && ftruncate(file, (off_t)size) == 0 &&
                  fcntl(file, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0;
+    size_limit_leave(limit);
     char *data = ready ? mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0) : MAP_FAILED;
     if (data != MAP_FAILED) {
         *r = (region){data, size, file};
@@ -20,6 +22,17 @@ jit_status region_create(region *r, size_t size) {
     if (file >= 0)
         close(file);
     return JIT_ERROR_SYSTEM;
+}
+
+jit_status region_mark_in_use(int file) {
+    if (fcntl(file, F_SETLK, &(struct flock){.l_type = F_RDLCK}) != 0)
+        return fail(JIT_ERROR_SYSTEM, "cannot lock the memory: %m");
+    return JIT_OK;
+}
+
+bool region_is_in_use(const region *r) {
+    struct flock mark = {.l_type = F_WRLCK};
+    return fcntl(r->file, F_GETLK, &mark) != 0 || mark.l_type != F_UNLCK;
 }
 
 // Copying the contents would lose a store that came between the copy and the new mapping. A private

@@ -1,5 +1,6 @@
 #include "client/remote.h"
 
+#include "base/clock.h"
 #include "base/lock.h"
 #include "client/region.h"
 #include "device/device.h"
@@ -10,12 +11,14 @@
 #include <string.h>
 #include <strings.h>
 #include <sys/queue.h>
+#include <unistd.h>
 
 _Static_assert((int)MAX_RANK == (int)WIRE_MAX_RANK, "a layout must fit a message");
 
 enum {
     STAGING_ALIGNMENT = 256,
     STAGING_KEPT = 256 << 20, // new pages cost more than copying to them, so this much is reused
+    WRITER_SECONDS = 3,       // for an executor to finish the run of a daemon that is lost
 };
 
 typedef struct allocation {
@@ -26,6 +29,7 @@ typedef struct allocation {
 struct remote {
     client *daemon;
     const settings *settings;
+    const char *build;
     atomic_bool has_found_daemon, has_target;
 
     // Under LOCK_REMOTE, but for `target` once `has_target` is set
@@ -40,11 +44,11 @@ bool remote_is_named(const char *device) {
     return name.size == strlen("daemon") && strncasecmp(name.data, "daemon", name.size) == 0;
 }
 
-remote *remote_create(client *daemon, const settings *s, arena *a) {
+remote *remote_create(client *daemon, const settings *s, const char *build, arena *a) {
     remote *r = arena_alloc(a, sizeof *r);
     if (r)
-        *r = (remote){daemon, s};
-    return r;
+        *r = (remote){daemon, s, arena_copy(a, slice_of(build))};
+    return r && r->build ? r : NULL;
 }
 
 static void allocation_free(allocation *a) {
@@ -130,14 +134,28 @@ const char *remote_target(remote *r) {
     return cpu_backend.enter(0, &visit) == JIT_OK ? visit.device->target.name : NULL;
 }
 
+static bool is_another_build(remote *r) {
+    text status = {0};
+    wire_request request = {.kind = WIRE_STATUS, .format = "json"};
+    bool differs = client_ask(r->daemon, &request, NULL, &status) == CLIENT_DONE &&
+                   !strstr(text_string(&status), r->build);
+    text_free(&status);
+    return differs;
+}
+
+// Another build may read the text differently. One from before the field cannot parse the request.
 static client_outcome ask_about(remote *r, remote_kernel k, wire_request *request,
                                 const message_files *files) {
     request->dtype = jit_dtype_name(k.dtype) ?: "";
     request->text = k.text;
+    request->build = r->build;
     text nothing = {0};
     client_outcome outcome = client_ask(r->daemon, request, files, &nothing);
     text_free(&nothing);
-    return outcome;
+    if (outcome != CLIENT_FAILED || jit_last_status() != JIT_ERROR_ARGUMENT || !is_another_build(r))
+        return outcome;
+    error_set(JIT_ERROR_SYSTEM, ANOTHER_BUILD);
+    return CLIENT_DECLINED;
 }
 
 jit_status remote_prepare(remote *r, remote_kernel k) {
@@ -253,18 +271,25 @@ static client_outcome send_run(remote *r, remote_kernel k, const layout *l, cons
     return ask_about(r, k, &request, &files);
 }
 
-// A daemon that was stopped may wake at any time, and would write its results over newer data.
-static jit_status withdraw_outputs(const layout *l, const placing *placed) {
+// The connection has been shut, so the run cannot start any more, but it may have started already.
+// An executor that is frozen in it could wake at any time, and write its results over newer data.
+static jit_status reclaim_outputs(const layout *l, const placing *placed) {
     jit_status status = JIT_OK;
-    lock_take(LOCK_REMOTE);
+    double deadline = clock_now() + WRITER_SECONDS;
     for (unsigned i = l->first_output; i < l->operands; i++) {
         region *home = placed->homes[i];
+        bool in_use = false;
+        while ((in_use = home != &placed->staging && region_is_in_use(home)) &&
+               clock_now() < deadline)
+            usleep(200);
+        if (!in_use)
+            continue;
         byte_range range = layout_range(l, i);
         uintptr_t start = (uintptr_t)home->data;
-        if (home != &placed->staging)
-            status = region_withdraw(home, range.first - start, range.end - start) ?: status;
+        lock_take(LOCK_REMOTE);
+        status = region_withdraw(home, range.first - start, range.end - start) ?: status;
+        lock_drop(LOCK_REMOTE);
     }
-    lock_drop(LOCK_REMOTE);
     return status;
 }
 
@@ -289,7 +314,7 @@ jit_status remote_run(remote *r, remote_kernel k, const layout *l, const jit_sca
     jit_status status = judge(r, outcome);
     *done = outcome == CLIENT_DONE && collect_outputs(l, &placed);
     if (outcome == CLIENT_LOST || outcome == CLIENT_INTERRUPTED) {
-        status = withdraw_outputs(l, &placed) ?: status;
+        status = reclaim_outputs(l, &placed) ?: status;
         region_free(&placed.staging);
     }
     return_staging(r, &placed.staging);

@@ -17,8 +17,9 @@ typedef struct {
 
 // Whether a device setting, which may be NULL, means the daemon.
 bool remote_is_named(const char *device);
-// It lives in the arena, and borrows the rest. NULL when there is no memory.
-remote *remote_create(client *daemon, const settings *s, arena *a);
+// It lives in the arena, and borrows the client and the settings. Only a daemon of this build is
+// used. NULL when there is no memory.
+remote *remote_create(client *daemon, const settings *s, const char *build, arena *a);
 // Accepts NULL.
 void remote_free(remote *r);
 

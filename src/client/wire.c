@@ -46,6 +46,8 @@ jit_status wire_write_request(const wire_request *request, text *message) {
     }
     if (request->kind == WIRE_RUN)
         put_run(message, &request->run);
+    if (request->build)
+        message_put_string(message, request->build);
     if (request->kind == WIRE_STATUS)
         message_put_string(message, request->format);
     if (message->size > MESSAGE_HEADER_SIZE + WIRE_MAX_REQUEST)
@@ -121,6 +123,9 @@ jit_status wire_read_request(slice body, wire_request *request) {
     }
     if (request->kind == WIRE_RUN)
         get_run(&reader, &request->run);
+    bool has_build = (request->kind == WIRE_RUN || request->kind == WIRE_PREPARE) &&
+                     reader.rest.size > sizeof(uint32_t);
+    request->build = has_build ? message_get_string(&reader) : NULL;
     if (request->kind == WIRE_STATUS)
         request->format = message_get_string(&reader);
     return check_end(&reader, "request");

@@ -12,6 +12,8 @@ enum {
     WIRE_BEAT_MILLISECONDS = 250, // between the signs of life that a waiting client gets
 };
 
+#define ANOTHER_BUILD "the daemon is another build of hipjit"
+
 typedef enum {
     WIRE_FETCH = 1,
     WIRE_RUN,
@@ -47,6 +49,7 @@ typedef struct {
     const char *dtype; // the kernel of FETCH, RUN and PREPARE: "" for a definition
     slice text;
     const char *format; // of STATUS
+    const char *build;  // that may end RUN and PREPARE; NULL for any
     wire_fetch fetch;
     wire_run run;
 } wire_request;

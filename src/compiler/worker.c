@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "base/library.h"
 #include "base/settings.h"
+#include "base/stamp.h"
 #include "base/wait.h"
 #include "build_config.h"
 
@@ -174,6 +175,12 @@ jit_status worker_compile(worker *w, const compile_job *job, compiled *result) {
     job_write(&placed, &request);
     bool retired = false;
     jit_status status = request.failed ? fail_memory() : exchange(w, &request, result, &retired);
+    // A worker goes on using the libraries that it loaded, even after an upgrade replaces them.
+    if (status == JIT_OK && !stamp_is_current(text_slice(&result->stamp))) {
+        compiled_free(result);
+        worker_stop(w);
+        retired = true;
+    }
     if (retired)
         status = exchange(w, &request, result, &retired);
     if (status == JIT_ERROR_COMPILE)

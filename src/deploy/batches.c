@@ -13,14 +13,14 @@ enum { FEWEST_KERNELS = 6, MOST_KERNELS = 14, ENDING_ODDS = 4, MOST_TEXT = 8192 
 // Users' sources come first, so that none falls in a batch of kernels.
 static int compare_kernels(const void *a, const void *b) {
     const manifest_kernel *first = a, *second = b;
-    if (!first->program != !second->program)
-        return first->program ? 1 : -1;
+    if (first->kind != second->kind)
+        return first->kind == REQUEST_SOURCE ? -1 : 1;
     slice x = manifest_meaning(first), y = manifest_meaning(second);
     return memcmp(x.data, y.data, MIN(x.size, y.size)) ?: (x.size > y.size) - (x.size < y.size);
 }
 
 static int compare_targets(const void *a, const void *b) {
-    return strcmp(((const target *)a)->name, ((const target *)b)->name);
+    return strcmp((*(const target *const *)a)->name, (*(const target *const *)b)->name);
 }
 
 static int compare_batches(const void *a, const void *b) {
@@ -33,7 +33,7 @@ static int compare_batches(const void *a, const void *b) {
 static size_t effort_of(const code_request *request) {
     enum { HEADER_EFFORT = 20 };
     const program *p = request->program;
-    return p ? p->input_count + p->output_count : HEADER_EFFORT;
+    return request->kind == REQUEST_KERNEL ? p->input_count + p->output_count : HEADER_EFFORT;
 }
 
 // How many of these kernels, from the first, make a batch.
@@ -42,7 +42,7 @@ static size_t batch_length(const manifest_kernel *kernels, size_t available) {
     for (bool ends = false; !ends && count < available;) {
         const manifest_kernel *k = &kernels[count++];
         text_size += manifest_meaning(k).size;
-        ends = !k->program || count == MOST_KERNELS || text_size > MOST_TEXT ||
+        ends = k->kind == REQUEST_SOURCE || count == MOST_KERNELS || text_size > MOST_TEXT ||
                (count >= FEWEST_KERNELS && hash_bytes(manifest_meaning(k), 0) % ENDING_ODDS == 0);
     }
     return count;
@@ -67,18 +67,27 @@ static jit_status add_batch(const manifest_kernel *kernels, size_t count, const 
     return JIT_OK;
 }
 
-jit_status batches_deal(manifest *m, target *targets, size_t target_count, arena *a, batches *out) {
-    *out = (batches){.items = arena_alloc(a, m->count * target_count * sizeof *out->items)};
-    if (!out->items)
+jit_status batches_deal(manifest *m, const target_list *targets, arena *a, batches *out) {
+    *out = (batches){.items = arena_alloc(a, m->count * targets->count * sizeof *out->items)};
+    manifest_kernel *wanted = arena_alloc(a, m->count * sizeof *wanted);
+    if (!out->items || !wanted)
         return fail_memory();
     if (m->count)
         qsort(m->kernels, m->count, sizeof *m->kernels, compare_kernels);
-    qsort(targets, target_count, sizeof *targets, compare_targets);
-    for (size_t t = 0; t < target_count; t++)
-        for (size_t at = 0, length; at < m->count; at += length) {
-            length = batch_length(m->kernels + at, m->count - at);
-            TRY(add_batch(m->kernels + at, length, &targets[t], a, out));
+    const target *sorted[MAX_TARGETS];
+    for (size_t i = 0; i < targets->count; i++)
+        sorted[i] = &targets->items[i];
+    qsort(sorted, targets->count, sizeof *sorted, compare_targets);
+    for (const target **t = sorted; t < sorted + targets->count; t++) {
+        size_t count = 0;
+        for (size_t i = 0; i < m->count; i++)
+            if (m->kernels[i].targets >> (*t - targets->items) & 1)
+                wanted[count++] = m->kernels[i];
+        for (size_t at = 0, length; at < count; at += length) {
+            length = batch_length(wanted + at, count - at);
+            TRY(add_batch(wanted + at, length, *t, a, out));
         }
+    }
     qsort(out->items, out->count, sizeof *out->items, compare_batches);
     return JIT_OK;
 }

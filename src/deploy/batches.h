@@ -18,6 +18,6 @@ typedef struct {
     size_t left_out; // users' sources, for targets that cannot run them
 } batches;
 
-// Sorts the manifest's kernels and the targets. The batches point into those and the arena. The
+// Sorts the manifest's kernels. The batches point into those, the targets and the arena. The
 // slowest come first, so that the cores finish together.
-jit_status batches_deal(manifest *m, target *targets, size_t target_count, arena *a, batches *out);
+jit_status batches_deal(manifest *m, const target_list *targets, arena *a, batches *out);

@@ -22,36 +22,54 @@ static jit_status make_room(manifest *m) {
     return JIT_OK;
 }
 
-// Takes the program, and copies the text.
-static jit_status add(manifest *m, manifest_kernel k) {
-    bool is_source = !k.program;
-    if (map_get(&m->seen, manifest_meaning(&k), is_source)) {
+bool manifest_extend(manifest *m, request_kind kind, slice meaning, target_set targets) {
+    const size_t *index = map_get(&m->seen, meaning, kind);
+    if (index)
+        m->kernels[*index].targets |= targets;
+    return index != NULL;
+}
+
+jit_status manifest_add(manifest *m, manifest_kernel k) {
+    if (manifest_extend(m, k.kind, manifest_meaning(&k), k.targets)) {
         program_free(k.program);
         return JIT_OK;
     }
     jit_status status = make_room(m);
     k.text.data = arena_copy(&m->memory, k.text);
-    slice meaning = manifest_meaning(&k);
-    if (status == JIT_OK && !(k.text.data && map_put(&m->seen, &m->memory, meaning, is_source, m)))
+    size_t *index = arena_alloc(&m->memory, sizeof *index);
+    if (status == JIT_OK && !(k.text.data && index &&
+                              map_put(&m->seen, &m->memory, manifest_meaning(&k), k.kind, index)))
         status = fail_memory();
-    if (status == JIT_OK)
-        m->kernels[m->count++] = k;
-    else
+    if (status != JIT_OK) {
         program_free(k.program);
-    return status;
+        return status;
+    }
+    *index = m->count++;
+    m->kernels[*index] = k;
+    return JIT_OK;
+}
+
+void manifest_report(const manifest *m, const char *problem, text *kept) {
+    if (m->report)
+        m->report(problem, m->user);
+    else if (kept->size < PROBLEMS_KEPT)
+        text_format(kept, "\n%s", problem);
 }
 
 static jit_status add_kernel(manifest *m, const line_reader *r, jit_dtype dtype) {
     text_origin origin = line_position(r);
     program *p = program_parse(r->rest, dtype, &origin);
-    return p ? add(m, (manifest_kernel){r->rest, dtype, p, origin.line}) : jit_last_status();
+    return p ? manifest_add(m, (manifest_kernel){REQUEST_KERNEL, r->rest, dtype, p, origin.line,
+                                                 EVERY_TARGET})
+             : jit_last_status();
 }
 
 static jit_status add_source(manifest *m, line_reader *r) {
     text bytes = {0};
     jit_status status = line_take_source(r, &bytes);
     if (status == JIT_OK)
-        status = add(m, (manifest_kernel){.text = text_slice(&bytes), .line = r->number});
+        status = manifest_add(m, (manifest_kernel){REQUEST_SOURCE, text_slice(&bytes),
+                                                   .line = r->number, EVERY_TARGET});
     text_free(&bytes);
     return status;
 }
@@ -81,10 +99,7 @@ static jit_status add_lines(manifest *m, line_reader r, slice rest, text *proble
             continue;
         }
         bad++;
-        if (m->report)
-            m->report(jit_last_error(), m->user);
-        else if (problems->size < PROBLEMS_KEPT)
-            text_format(problems, "\n%s", jit_last_error());
+        manifest_report(m, jit_last_error(), problems);
     }
     if (!bad)
         return JIT_OK;
@@ -136,9 +151,9 @@ void manifest_free(manifest *m) {
 
 size_t manifest_requests(const manifest_kernel *k, const target *t,
                          code_request requests[VARIANT_COUNT]) {
-    code_request request = {.text = k->text, .dtype = k->dtype, .program = k->program, .target = t};
+    code_request request = {k->kind, k->text, k->dtype, .program = k->program, .target = t};
     requests[0] = request;
-    if (!k->program)
+    if (k->kind == REQUEST_SOURCE)
         return t->backend != BACKEND_CPU;
     size_t count = 0;
     for (; request.variant < VARIANT_COUNT; request.variant++)

@@ -2,23 +2,28 @@
 #pragma once
 
 #include "base/map.h"
+#include "deploy/targets.h"
 #include "supply/supply.h"
 
 enum { MAX_MANIFEST_BYTES = 64 << 20, MAX_MANIFEST_KERNELS = 50000 };
 // With nobody to report them to, about this many bytes of problems go in the error.
 enum { PROBLEMS_KEPT = 6000 };
 
-// One kernel of one type. As in a code_request, a NULL program means a user's source.
+// One kernel of one type, or a user's source. The first fields are as in a code_request.
 typedef struct {
+    request_kind kind;
     slice text;
     jit_dtype dtype;
     program *program;
-    unsigned line;
+    unsigned line; // zero if it came from a pack or a cache
+    target_set targets;
 } manifest_kernel;
+
+#define EVERY_TARGET (~(target_set)0)
 
 // What tells one kernel from another.
 static inline slice manifest_meaning(const manifest_kernel *k) {
-    return k->program ? slice_of(k->program->canonical) : k->text;
+    return k->kind == REQUEST_KERNEL ? slice_of(k->program->canonical) : k->text;
 }
 
 // Zeroed but for the first three fields, which are optional, it is empty.
@@ -31,7 +36,7 @@ typedef struct {
 
     manifest_kernel *kernels; // in the order of the lines, each meaning once
     size_t count, capacity;
-    map seen;
+    map seen; // from a meaning to its index
     arena memory;
 } manifest;
 
@@ -41,6 +46,13 @@ jit_status manifest_parse(manifest *m, slice bytes, const char *name);
 // The same for a file, with source lines' files found from its folder.
 jit_status manifest_read(manifest *m, const char *path);
 void manifest_free(manifest *m);
+
+// Takes the program, and copies the text.
+jit_status manifest_add(manifest *m, manifest_kernel k);
+// Gives more targets to the kernel of this meaning, if there is one.
+bool manifest_extend(manifest *m, request_kind kind, slice meaning, target_set targets);
+// Tells `report`. With none, the first few problems are kept, each on a new line.
+void manifest_report(const manifest *m, const char *problem, text *kept);
 
 // Everything that the kernel needs on the target, and how many requests that is. A user's source
 // needs none on the CPU, where it cannot run.

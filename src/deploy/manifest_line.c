@@ -1,5 +1,6 @@
 #include "deploy/manifest_line.h"
 
+#include "base/lines.h"
 #include "expr/lex.h"
 #include "supply/sealed.h"
 #include "supply/user_source.h"

@@ -1,26 +1,25 @@
 #include "deploy/prewarm.h"
 
 #include "base/files.h"
+#include "cache/inventory.h"
 #include "cache/pack.h"
 #include "deploy/batches.h"
+#include "deploy/migrate.h"
 #include "expr/lower.h"
 
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-
-enum { MAX_TARGETS = 64 };
 
 typedef struct {
     supply *supply;
     target_finder devices;
     const jit_prewarm_options *options;
-    target targets[MAX_TARGETS];
-    size_t target_count;
+    target_list targets;
     text target_names;
     manifest manifest;
+    bool reads_pack;
     batches batches;
     text *modules; // each batch's code, for a pack
     arena memory;
@@ -34,36 +33,37 @@ typedef struct {
     text failure_message;
 } prewarm;
 
-static jit_status add_target(prewarm *p, slice name) {
-    target t;
-    TRY(target_parse(name, &t));
-    for (size_t i = 0; i < p->target_count; i++)
-        if (strcmp(p->targets[i].name, t.name) == 0)
-            return JIT_OK;
-    if (p->target_count == MAX_TARGETS)
-        return fail(JIT_ERROR_ARGUMENT, "at most %d targets may be named", MAX_TARGETS);
-    text_format(&p->target_names, "%s%s", p->target_count ? "," : "", t.name);
-    p->targets[p->target_count++] = t;
-    return text_status(&p->target_names);
-}
-
-static jit_status add_targets(prewarm *p, slice lists) {
-    // CMake's lists of targets have semicolons.
-    for (slice list; slice_next(&lists, ';', &list);)
-        for (slice name; slice_next(&list, ',', &name);)
-            TRY(add_target(p, name));
-    return p->target_count ? JIT_OK : fail(JIT_ERROR_ARGUMENT, "the list of targets is empty");
-}
-
-static jit_status choose_targets(prewarm *p) {
-    if (p->options->targets)
-        return add_targets(p, slice_of(p->options->targets));
+static jit_status detect_targets(prewarm *p) {
     text names = {0};
     jit_status status = p->devices.list(p->devices.state, &names);
     if (status == JIT_OK)
-        status = add_targets(p, text_slice(&names));
+        status = targets_add_all(&p->targets, text_slice(&names));
     text_free(&names);
     return status;
+}
+
+// The targets are those that are named, or else a pack's or cache's own, or else the devices'.
+static jit_status read_input(prewarm *p) {
+    const char *path = p->options->manifest, *named = p->options->targets;
+    p->manifest = (manifest){.report = p->options->problem, .user = p->options->user};
+    TRY(is_database(path)
+            ? migrate_read(&p->manifest, path, named ? NULL : &p->targets, &p->reads_pack)
+            : manifest_read(&p->manifest, path));
+    // As a failed recording leaves it. It would empty a good pack, or pass any check.
+    if (!p->manifest.count && (p->options->pack || p->options->check))
+        return fail(JIT_ERROR_KERNEL, "%s lists no kernel", path);
+    if (!p->targets.count)
+        TRY(named ? targets_add_all(&p->targets, slice_of(named)) : detect_targets(p));
+    for (size_t i = 0; i < p->targets.count; i++)
+        text_format(&p->target_names, "%s%s", i ? "," : "", p->targets.items[i].name);
+    return text_status(&p->target_names);
+}
+
+static bool has_gpu_target(const prewarm *p) {
+    for (size_t i = 0; i < p->targets.count; i++)
+        if (p->targets.items[i].backend != BACKEND_CPU)
+            return true;
+    return false;
 }
 
 // Says now what would otherwise show only when everything had been compiled.
@@ -71,20 +71,31 @@ static jit_status check_destination(const prewarm *p) {
     const char *pack = p->options->pack;
     if (!pack)
         return JIT_OK;
-    struct stat output, input;
-    if (stat(pack, &output) == 0 && stat(p->options->manifest, &input) == 0 &&
-        output.st_dev == input.st_dev && output.st_ino == input.st_ino)
+    if (p->supply->cache.file && paths_are_one_file(pack, p->supply->cache.file) &&
+        pack_check(pack) != JIT_OK)
+        return fail(JIT_ERROR_ARGUMENT, "the pack would replace the cache, %s", pack);
+    bool in_place = paths_are_one_file(pack, p->options->manifest);
+    if (in_place && !p->reads_pack)
         return fail(JIT_ERROR_ARGUMENT, "the pack would replace the manifest, %s", pack);
+    if (in_place && p->batches.left_out && !has_gpu_target(p))
+        return fail(JIT_ERROR_ARGUMENT,
+                    "%s would lose its HIP sources, which no CPU target takes; write another pack",
+                    pack);
     return file_check_replaceable(pack);
+}
+
+// Says where the last error's kernel came from.
+static void locate_error(const prewarm *p, unsigned line) {
+    if (line)
+        error_set(jit_last_status(), "%s:%u:1: %s", p->options->manifest, line, jit_last_error());
+    else
+        error_set(jit_last_status(), "%s: %s", p->options->manifest, jit_last_error());
 }
 
 // Passes on the last error. With several threads at work, the caller holds the lock.
 static void report_problem(prewarm *p, unsigned line) {
-    error_set(jit_last_status(), "%s:%u:1: %s", p->options->manifest, line, jit_last_error());
-    if (p->options->problem)
-        p->options->problem(jit_last_error(), p->options->user);
-    else if (p->problems.size < PROBLEMS_KEPT)
-        text_format(&p->problems, "\n%s", jit_last_error());
+    locate_error(p, line);
+    manifest_report(&p->manifest, jit_last_error(), &p->problems);
 }
 
 static void report_progress(const prewarm *p) {
@@ -93,10 +104,10 @@ static void report_progress(const prewarm *p) {
 }
 
 static bool is_stored(const supply *s, const code_request *request) {
-    text code = {0};
+    compiled stored = {0};
     jit_counter found_in;
-    bool found = supply_find(s, request, &code, &found_in);
-    text_free(&code);
+    bool found = supply_find(s, request, &stored, &found_in);
+    compiled_free(&stored);
     return found;
 }
 
@@ -127,7 +138,7 @@ static jit_status build(const prewarm *p, const batch *b, worker *w, text *code,
 }
 
 // A kernel can parse and yet be too large once its ops are expanded for the target.
-static unsigned line_that_outgrows(const batch *b) {
+static void blame_outgrowth(const prewarm *p, const batch *b) {
     size_t i = 0;
     for (; i + 1 < b->count; i++) {
         const code_request *r = &b->requests[i];
@@ -137,7 +148,10 @@ static unsigned line_that_outgrows(const batch *b) {
         if (status != JIT_OK)
             break;
     }
-    return b->lines[i];
+    if (!b->lines[i])
+        error_set(JIT_ERROR_KERNEL, "%s: %s", request_title_of(&b->requests[i]).text,
+                  jit_last_error());
+    locate_error(p, b->lines[i]);
 }
 
 // A user's source may fail by itself. When generated source fails, the compiler or the target is at
@@ -147,14 +161,13 @@ static void account(prewarm *p, const batch *b, jit_status status, size_t compil
         p->progress.compiled += compiled;
         p->progress.found += b->count - compiled;
         p->supply->counters[JIT_COMPILES] += compiled;
-    } else if (status == JIT_ERROR_COMPILE && !b->requests->program) {
+    } else if (status == JIT_ERROR_COMPILE && b->requests->kind == REQUEST_SOURCE) {
         p->bad_sources++;
         report_problem(p, b->lines[0]);
     } else if (!p->failure) {
         p->failure = status;
         if (status == JIT_ERROR_KERNEL)
-            text_format(&p->failure_message, "%s:%u:1: ", p->options->manifest,
-                        line_that_outgrows(b));
+            blame_outgrowth(p, b);
         text_add(&p->failure_message, jit_last_error());
     }
     report_progress(p);
@@ -240,9 +253,8 @@ static jit_status confirm_cached(const prewarm *p) {
 
 // Where there are packs, the cache is not asked: this machine's says nothing about production.
 static bool is_covered(const supply *s, const code_request *request) {
-    cache_key key = request_key_of(request);
     for (size_t i = 0; i < s->pack_count; i++)
-        if (pack_find(s->packs[i], &key, NULL) == JIT_OK)
+        if (supply_find_in_pack(s->packs[i], request, NULL) == JIT_OK)
             return true;
     return !s->pack_count && is_stored(s, request);
 }
@@ -282,13 +294,8 @@ static jit_status check_all(prewarm *p) {
 }
 
 static jit_status run(prewarm *p) {
-    p->manifest = (manifest){.report = p->options->problem, .user = p->options->user};
-    TRY(manifest_read(&p->manifest, p->options->manifest));
-    // As a failed recording leaves it. It would empty a good pack, or pass any check.
-    if (!p->manifest.count && (p->options->pack || p->options->check))
-        return fail(JIT_ERROR_KERNEL, "%s lists no kernel", p->options->manifest);
-    TRY(choose_targets(p));
-    TRY(batches_deal(&p->manifest, p->targets, p->target_count, &p->memory, &p->batches));
+    TRY(read_input(p));
+    TRY(batches_deal(&p->manifest, &p->targets, &p->memory, &p->batches));
     p->progress = (jit_progress){.targets = text_string(&p->target_names),
                                  .kernels = p->manifest.count,
                                  .total = p->batches.request_count,

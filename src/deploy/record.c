@@ -56,6 +56,11 @@ static bool catch_up(recorder *r, int file, const struct stat *about) {
     char *added = arena_alloc(&r->memory, size);
     if (!added || pread(file, added, size, r->read) < 0)
         return false;
+    if (memchr(added, '\0',
+               size)) { // it is some other file, such as a pack, and a line would harm it
+        errno = EILSEQ;
+        return false;
+    }
     for (slice rest = {added, size}, line; slice_next_line(&rest, &line);)
         if (!map_put(&r->lines, &r->memory, slice_trim(without_byte_order_mark(line)), 0, r))
             return false;
@@ -87,7 +92,8 @@ static jit_status record(recorder *r, text *line) {
     lock_take(LOCK_STORE);
     int file = status ? -1 : open(r->path, O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
     if (status == JIT_OK && (file < 0 || !append(r, file, text_slice(line))))
-        status = fail(JIT_ERROR_SYSTEM, "cannot add to %s, which HIPJIT_RECORD names: %m", r->path);
+        status = fail(JIT_ERROR_SYSTEM, "cannot add to %s, which HIPJIT_RECORD names: %s", r->path,
+                      errno == EILSEQ ? "it is not a manifest" : strerror(errno));
     if (file >= 0)
         close(file);
     lock_drop(LOCK_STORE);

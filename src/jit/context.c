@@ -1,6 +1,7 @@
 #include "jit/context.h"
 
 #include "base/lock.h"
+#include "supply/fetch.h"
 
 #include <stdlib.h>
 
@@ -13,7 +14,7 @@ static jit_status set_up(jit_context *c, const jit_options *options) {
     TRY(supply_init(&c->supply, &c->settings, &c->fixed));
     TRY(recorder_init(&c->recorder, &c->settings, &c->fixed));
     if (remote_is_named(c->settings.named.device)) {
-        c->remote = remote_create(&c->supply.daemon, &c->settings, &c->fixed);
+        c->remote = remote_create(&c->supply.daemon, &c->settings, fetch_build().text, &c->fixed);
         return c->remote ? JIT_OK : fail_memory();
     }
     if (c->settings.named.device) {

@@ -82,7 +82,7 @@ static jit_status load(jit_function *f, const device *d, void *stream, loaded_fu
                     "'%s' is not loaded on this device, and cannot be while the stream is "
                     "captured; call jit_source there before the capture",
                     user_source_entry(f->bytes));
-    code_request request = {.text = f->bytes, .target = &d->target};
+    code_request request = {REQUEST_SOURCE, f->bytes, .target = &d->target};
     claim loading;
     TRY(supply_claim(&f->context->supply, &request, &loading));
     jit_status status = (*l = find_loaded(f, d)) ? JIT_OK : add_loaded(f, d, &request, l);

@@ -1,7 +1,10 @@
 #include "server/executor.h"
 
 #include "base/clock.h"
+#include "base/wait.h"
+#include "client/region.h"
 #include "jit/kernel.h"
+#include "server/background.h"
 #include "server/job.h"
 #include "server/mappings.h"
 #include "server/transfer.h"
@@ -55,12 +58,26 @@ static jit_status locate(const wire_tensor *t, unsigned number, const mapping *m
     return JIT_OK;
 }
 
-static jit_status run(executor *e, jit_kernel *k, const wire_run *r, const message_files *files) {
+// See region_mark_in_use().
+static jit_status begin_writing(const wire_run *r, const message_files *files, int connection) {
+    for (unsigned i = r->input_count; i < r->input_count + r->output_count; i++)
+        TRY(region_mark_in_use(files->files[r->tensors[i].memory]));
+    if (poll(&(struct pollfd){.fd = connection}, 1, 0) != 0)
+        return fail(JIT_ERROR_SYSTEM, "the client has gone");
+    return JIT_OK;
+}
+
+// The client's connection comes after its memory.
+static jit_status run(executor *e, jit_kernel *k, const wire_run *r, message_files files) {
+    if (!files.count)
+        return fail(JIT_ERROR_SYSTEM, "the executor has too many open files");
+    int connection = files.files[--files.count];
     mapping memory[JIT_MAX_TENSORS];
     jit_tensor tensors[JIT_MAX_TENSORS];
-    TRY(mappings_get(&e->mappings, files, memory));
+    TRY(mappings_get(&e->mappings, &files, memory));
     for (unsigned i = 0; i < r->input_count + r->output_count; i++)
-        TRY(locate(&r->tensors[i], i, memory, files->count, &tensors[i]));
+        TRY(locate(&r->tensors[i], i, memory, files.count, &tensors[i]));
+    TRY(begin_writing(r, &files, connection));
     jit_call call = {.inputs = tensors,
                      .input_count = r->input_count,
                      .outputs = tensors + r->input_count,
@@ -85,7 +102,7 @@ static jit_status act(executor *e, slice body, const message_files *files, slice
     jit_kernel *k = NULL;
     TRY(wire_dtype(request.dtype, &dtype));
     TRY(kernel_intern(e->context, request.text, dtype, &k));
-    return request.kind == WIRE_RUN ? run(e, k, &request.run, files) : jit_prepare(k);
+    return request.kind == WIRE_RUN ? run(e, k, &request.run, *files) : jit_prepare(k);
 }
 
 static bool serve_one(executor *e, text *message) {
@@ -100,7 +117,8 @@ static bool serve_one(executor *e, text *message) {
     slice answer = {0};
     jit_status status = act(e, text_slice(message), &files, &answer);
     message_files_close(&files);
-    wire_reply contents = wire_reply_of(status, answer);
+    bool awaits_code = status != JIT_OK && was_interrupted();
+    wire_reply contents = awaits_code ? (wire_reply){WIRE_WORKING} : wire_reply_of(status, answer);
     // A GPU's errors stick to its context. Refusing input before replying makes the daemon's next
     // send fail, so that it starts another executor and loses no request.
     if (status == JIT_ERROR_DEVICE || e->context->kernels_by_text.count >= MAX_SPELLINGS)
@@ -121,6 +139,7 @@ jit_status executor_run(void) {
         .device = remote_is_named(environment_get("HIPJIT_DEVICE")) ? "" : NULL, .record = ""});
     if (!e.context)
         return jit_last_status();
+    e.context->modules.fetch = background_fetch;
     text message = {0};
     while (serve_one(&e, &message))
         continue;

@@ -1,6 +1,7 @@
 #include "server/fetcher.h"
 
 #include "base/clock.h"
+#include "base/stamp.h"
 #include "server/memo.h"
 #include "supply/fetch.h"
 
@@ -36,6 +37,8 @@ struct fetcher {
     build_name build;
     text compilers[BACKEND_COUNT];
     memo memo;
+    text stamps; // of the compilers whose code the memo has held since it was last emptied
+    double stamps_checked;
 
     LIST_HEAD(, fetch_job) in_flight;
     size_t job_count, job_bytes;
@@ -46,6 +49,29 @@ struct fetcher {
     slot pool[];
 };
 
+static void locate_compilers(fetcher *f) {
+    for (backend_kind backend = 0; backend < BACKEND_COUNT; backend++) {
+        text_truncate(&f->compilers[backend], 0);
+        fetch_compiler(f->o.supply->settings, backend, &f->compilers[backend]);
+    }
+}
+
+// An upgrade takes far longer than this, and a crowd of hits then shares one look at the files.
+static const double stamp_trust_seconds = 0.001;
+
+static void notice_upgrade(fetcher *f) {
+    double now = clock_now();
+    if (now - f->stamps_checked < stamp_trust_seconds)
+        return;
+    f->stamps_checked = now;
+    if (!f->stamps.failed && stamp_is_current(text_slice(&f->stamps)))
+        return;
+    memo_clear(&f->memo);
+    f->o.metrics->memory_bytes = 0;
+    text_free(&f->stamps);
+    locate_compilers(f);
+}
+
 fetcher *fetcher_create(const fetcher_options *options) {
     fetcher *f = calloc(1, sizeof *f + options->workers * sizeof *f->pool);
     if (!f)
@@ -53,8 +79,7 @@ fetcher *fetcher_create(const fetcher_options *options) {
     const settings *s = options->supply->settings;
     f->o = *options;
     f->build = fetch_build();
-    for (backend_kind backend = 0; backend < BACKEND_COUNT; backend++)
-        fetch_compiler(s, backend, &f->compilers[backend]);
+    locate_compilers(f);
     memo_init(&f->memo, options->memory_limit);
     TAILQ_INIT(&f->to_prewarm);
     TAILQ_INIT(&f->to_look_up);
@@ -77,6 +102,7 @@ void fetcher_free(fetcher *f) {
     for (backend_kind backend = 0; backend < BACKEND_COUNT; backend++)
         text_free(&f->compilers[backend]);
     memo_clear(&f->memo);
+    text_free(&f->stamps);
     free(f);
 }
 
@@ -107,6 +133,8 @@ static void retire(fetcher *f, fetch_job *j) {
 
 static void finish(fetcher *f, fetch_job *j, reply *r, histogram *latency) {
     if (reply_is_done(r)) {
+        if (!strstr(text_string(&f->stamps), text_string(&j->stamp)))
+            text_add(&f->stamps, j->stamp.data);
         memo_put(&f->memo, j->key, r);
         memo_put(&f->memo, job_meaning(j), r);
         f->o.metrics->memory_bytes = f->memo.bytes;
@@ -160,8 +188,8 @@ static void after_compile(uv_work_t *work, int status) {
 }
 
 static bool can_share_module(const fetch_job *a, const fetch_job *b) {
-    return !a->is_source && !b->is_source && !a->goes_alone && !b->goes_alone &&
-           strcmp(a->target.name, b->target.name) == 0;
+    return a->kind == REQUEST_KERNEL && b->kind == REQUEST_KERNEL && !a->goes_alone &&
+           !b->goes_alone && strcmp(a->target.name, b->target.name) == 0;
 }
 
 // Takes one worker's share of the queue, so that batching leaves no other worker idle.
@@ -229,8 +257,6 @@ static void after_look_up(uv_work_t *work, int status) {
         j->found = reply_hold(remembered);
     } else if (reply_is_done(j->found)) {
         ++*(j->found_in == JIT_PACK_HITS ? &m->pack_hits : &m->cache_hits);
-    } else if (!j->found && !f->o.supply->settings->may_compile) {
-        j->found = decline_miss();
     }
     if (j->found)
         finish(f, j, j->found, &m->latency.storage);
@@ -291,7 +317,7 @@ static void serve_miss(fetcher *f, connection *c, const wire_fetch *fetch, slice
 static const char *objection(const fetcher *f, const connection *c, const wire_fetch *fetch) {
     target t;
     if (*fetch->build && strcmp(fetch->build, f->build.text) != 0)
-        return "the daemon is another build of hipjit";
+        return ANOTHER_BUILD;
     if (*fetch->compiler && target_parse(slice_of(fetch->target), &t) == JIT_OK &&
         strcmp(fetch->compiler, text_string(&f->compilers[t.backend])) != 0)
         return "the daemon uses another compiler";
@@ -302,6 +328,7 @@ static const char *objection(const fetcher *f, const connection *c, const wire_f
 }
 
 void fetcher_serve(fetcher *f, connection *c, const wire_fetch *fetch, slice message) {
+    notice_upgrade(f);
     const char *reason = objection(f, c, fetch);
     reply *remembered = reason ? NULL : memo_get(&f->memo, fetch->key);
     if (reason) {

@@ -1,4 +1,5 @@
 #include "server/job.h"
+#include "supply/fetch.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -17,7 +18,7 @@ static jit_status read_message(fetch_job *j) {
     TRY(wire_read_request(wire_body((slice){j->message, j->size}), &request));
     j->key = request.fetch.key;
     j->text = request.text;
-    j->is_source = request.fetch.is_source;
+    j->kind = request.fetch.is_source ? REQUEST_SOURCE : REQUEST_KERNEL;
     TRY(target_parse(slice_of(request.fetch.target), &j->target));
     TRY(variant_named(slice_of(request.fetch.variant), &j->variant));
     return wire_dtype(request.dtype, &j->dtype);
@@ -39,15 +40,15 @@ fetch_job *job_create(slice message) {
 
 void job_free(fetch_job *j) {
     text_free(&j->meaning);
+    text_free(&j->stamp);
     reply_drop(j->found);
     free(j);
 }
 
 // A parsed kernel is many times the size of its text, so none is kept while its job is queued.
 static jit_status parse(const fetch_job *j, code_request *request) {
-    *request = (code_request){
-        .text = j->text, .dtype = j->dtype, .variant = j->variant, .target = &j->target};
-    if (j->is_source)
+    *request = (code_request){j->kind, j->text, j->dtype, j->variant, .target = &j->target};
+    if (j->kind == REQUEST_SOURCE)
         return JIT_OK;
     request->program = program_parse(j->text, j->dtype, NULL);
     if (!request->program)
@@ -55,38 +56,45 @@ static jit_status parse(const fetch_job *j, code_request *request) {
     return variant_describe(request->program, &j->target, j->variant, &(kernel_variant){0});
 }
 
-void job_look_up(fetch_job *j, const supply *s) {
+void job_look_up(fetch_job *j, supply *s) {
     code_request request;
-    text code = {0};
+    compiled result = {0};
     jit_status status = parse(j, &request);
     // It starts with a letter, as no request's own key does.
-    if (status == JIT_OK && request.program && strlen(request.program->canonical) <= MAX_MEANING) {
+    if (status == JIT_OK && j->kind == REQUEST_KERNEL &&
+        strlen(request.program->canonical) <= MAX_MEANING) {
         text_format(&j->meaning, "%s %s %s", variant_name(j->variant), j->target.name,
                     request.program->canonical);
         status = text_status(&j->meaning);
     }
     if (status != JIT_OK)
         text_free(&j->meaning);
-    if (status != JIT_OK || supply_find(s, &request, &code, &j->found_in))
-        j->found = reply_encode(wire_reply_of(status, text_slice(&code)));
-    text_free(&code);
+    else
+        status = fetch_existing(s, &request, &result, &j->found_in);
+    if (status == JIT_ERROR_NOT_CACHED)
+        j->found = reply_decline("%s", jit_last_error());
+    else if (status != JIT_OK || j->found_in != JIT_COMPILES)
+        j->found = reply_encode(wire_reply_of(status, text_slice(&result.code)));
+    j->stamp = result.stamp;
+    text_free(&result.code);
     program_free((program *)request.program);
 }
 
-reply *jobs_compile(fetch_job *const *jobs, size_t count, supply *s, worker *w) {
+reply *jobs_compile(fetch_job *const *jobs, size_t count, const supply *s, worker *w) {
     code_request *requests = calloc(count, sizeof *requests);
     if (!requests)
         return NULL;
-    text code = {0};
+    compiled result = {0};
     jit_status status = JIT_OK;
     for (size_t i = 0; status == JIT_OK && i < count; i++)
         status = parse(jobs[i], &requests[i]);
     if (status == JIT_OK)
-        status = supply_compile(s, w, requests, count, &code);
-    reply *r = reply_encode(wire_reply_of(status, text_slice(&code)));
+        status = supply_compile_stamped(s, w, requests, count, &result);
+    reply *r = reply_encode(wire_reply_of(status, text_slice(&result.code)));
     for (size_t i = 0; i < count; i++)
         program_free((program *)requests[i].program);
     free(requests);
-    text_free(&code);
+    text_add(&jobs[0]->stamp, text_string(&result.stamp));
+    compiled_free(&result);
     return r;
 }

@@ -14,7 +14,7 @@ typedef struct fetch_job {
 
     // Fixed; the slices point into `message`
     slice key, text;
-    bool is_source;
+    request_kind kind;
     jit_dtype dtype;
     variant_id variant;
     target target;
@@ -24,6 +24,7 @@ typedef struct fetch_job {
     text meaning; // a key that all spellings of the kernel share; empty if it has none
     reply *found; // the code or an error; NULL if it must be compiled
     jit_counter found_in;
+    text stamp; // of the compiler that made the code; jobs_compile() sets the first job's
 
     char message[];
 } fetch_job;
@@ -37,9 +38,9 @@ static inline slice job_meaning(const fetch_job *j) {
     return j->meaning.size ? text_slice(&j->meaning) : j->key;
 }
 
-void job_look_up(fetch_job *j, const supply *s);
+void job_look_up(fetch_job *j, supply *s);
 // One module for all the jobs, which have one target, or else an error.
-reply *jobs_compile(fetch_job *const *jobs, size_t count, supply *s, worker *w);
+reply *jobs_compile(fetch_job *const *jobs, size_t count, const supply *s, worker *w);
 
 // The type that a message names, where "" is JIT_NO_DTYPE.
 jit_status wire_dtype(const char *name, jit_dtype *dtype);

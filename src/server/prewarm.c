@@ -2,12 +2,10 @@
 
 #include "deploy/manifest.h"
 
-static jit_status queue_for_target(fetcher *f, const manifest *m, slice name) {
-    target t;
-    TRY(target_parse(name, &t));
+static jit_status queue_for_target(fetcher *f, const manifest *m, const target *t) {
     for (const manifest_kernel *k = m->kernels; k < m->kernels + m->count; k++) {
         code_request requests[VARIANT_COUNT];
-        size_t count = manifest_requests(k, &t, requests);
+        size_t count = manifest_requests(k, t, requests);
         for (size_t i = 0; i < count; i++)
             TRY(fetcher_prewarm(f, &requests[i], k->line));
     }
@@ -15,10 +13,11 @@ static jit_status queue_for_target(fetcher *f, const manifest *m, slice name) {
 }
 
 static jit_status queue_for_targets(fetcher *f, const manifest *m, slice names) {
-    size_t count = 0;
-    for (slice name; slice_next(&names, ',', &name); count++)
-        TRY(queue_for_target(f, m, name));
-    return count ? JIT_OK : fail(JIT_ERROR_ARGUMENT, "the list of targets is empty");
+    target_list targets = {0};
+    TRY(targets_add_all(&targets, names));
+    for (size_t i = 0; i < targets.count; i++)
+        TRY(queue_for_target(f, m, &targets.items[i]));
+    return JIT_OK;
 }
 
 jit_status prewarm_queue(fetcher *f, runner *r, const char *path, const char *targets) {

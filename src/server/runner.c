@@ -5,6 +5,8 @@
 #include "server/executor.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,11 +15,15 @@
 
 enum { MAX_QUEUED_BYTES = 4 << 20 };
 
+// A run whose code is not ready is tried again after this share of the time that it has waited.
+static const double retry_share = 0.05;
+
 typedef struct run {
     TAILQ_ENTRY(run) in_queue;
     waiter_list waiter;
     wire_kind kind;
     message_files files;
+    double first_tried, due; // zero until it has been put off
     size_t size;
     char message[];
 } run;
@@ -27,9 +33,12 @@ struct runner {
     TAILQ_HEAD(, run) queue;
     size_t bytes, files;
     uv_work_t work;
+    uv_timer_t retry;
 
     // The thread's, while there is a current run
     run *current;
+    int connection; // a copy of its client's, or -1
+    double started;
     reply *result;
     child executor;
 };
@@ -85,7 +94,14 @@ jit_status runner_find_target(runner *r, text *name) {
 
 static void execute(uv_work_t *work) {
     runner *r = work->data;
-    r->result = ask_executor(r, (slice){r->current->message, r->current->size}, &r->current->files);
+    message_files files = r->current->files;
+    if (r->current->kind == WIRE_RUN)
+        files.files[files.count++] = r->connection;
+    r->result = r->connection < 0
+                    ? reply_decline("the daemon has too many open files")
+                    : ask_executor(r, (slice){r->current->message, r->current->size}, &files);
+    if (r->connection >= 0)
+        close(r->connection);
 }
 
 static void retire(runner *r, run *done) {
@@ -98,9 +114,24 @@ static void retire(runner *r, run *done) {
 
 static void dispatch(runner *r);
 
-static void after_execute(uv_work_t *work, int status) {
-    (void)status;
-    runner *r = work->data;
+// Gives whether the current run went back in the queue.
+static bool put_off(runner *r) {
+    if (!r->result || r->result->verdict != WIRE_WORKING)
+        return false;
+    run *waiting = r->current;
+    waiting->first_tried = waiting->first_tried ?: r->started;
+    double now = clock_now(), waited = now - waiting->first_tried;
+    if (waited > r->o.time_limit) {
+        reply_drop(r->result);
+        r->result = reply_decline("the kernel was not compiled in %g seconds", r->o.time_limit);
+        return false;
+    }
+    waiting->due = now + waited * retry_share;
+    TAILQ_INSERT_TAIL(&r->queue, waiting, in_queue);
+    return true;
+}
+
+static void conclude(runner *r) {
     metrics *m = r->o.metrics;
     bool is_run = r->current->kind == WIRE_RUN;
     m->runs += is_run && reply_is_done(r->result);
@@ -109,27 +140,49 @@ static void after_execute(uv_work_t *work, int status) {
         fprintf(stderr, "hipjit: %s\n", reply_text(r->result));
     }
     waiters_answer(&r->current->waiter, r->result, is_run ? &m->latency.run : NULL);
-    reply_drop(r->result);
     retire(r, r->current);
+}
+
+static void after_execute(uv_work_t *work, int status) {
+    (void)status;
+    runner *r = work->data;
+    if (!put_off(r))
+        conclude(r);
+    reply_drop(r->result);
     r->current = NULL;
     dispatch(r);
 }
 
+static void on_retry(uv_timer_t *timer) {
+    dispatch(timer->data);
+}
+
 static void dispatch(runner *r) {
+    double now = clock_now(), soonest = INFINITY;
     for (run *first = TAILQ_FIRST(&r->queue), *next; first && !r->current; first = next) {
         next = TAILQ_NEXT(first, in_queue);
+        if (first->due > now && !LIST_EMPTY(&first->waiter)) {
+            soonest = MIN(soonest, first->due);
+            continue;
+        }
         TAILQ_REMOVE(&r->queue, first, in_queue);
         if (LIST_EMPTY(&first->waiter)) {
             retire(r, first);
             continue;
         }
         r->current = first;
+        r->started = now;
+        r->connection = fcntl(LIST_FIRST(&first->waiter)->socket, F_DUPFD_CLOEXEC, 0);
         uv_queue_work(r->o.loop, &r->work, execute, after_execute);
     }
+    if (!r->current && soonest < INFINITY)
+        uv_timer_start(&r->retry, on_retry, (uint64_t)((soonest - now) * 1000) + 1, 0);
 }
 
 void runner_serve(runner *r, connection *c, wire_kind kind, slice message) {
     message_files files = connection_take_files(c);
+    if (files.count > JIT_MAX_TENSORS)
+        close(files.files[--files.count]);
     bool fits =
         r->bytes + message.size <= MAX_QUEUED_BYTES && r->files + files.count <= r->o.max_files;
     run *added = fits ? calloc(1, sizeof *added + message.size) : NULL;
@@ -152,7 +205,8 @@ runner *runner_create(const runner_options *options) {
     runner *r = calloc(1, sizeof *r);
     if (r) {
         r->o = *options;
-        r->work.data = r;
+        r->work.data = r->retry.data = r;
+        uv_timer_init(options->loop, &r->retry);
         TAILQ_INIT(&r->queue);
     }
     return r;

@@ -6,12 +6,14 @@
 #include "server/listener.h"
 #include "server/prewarm.h"
 #include "server/runner.h"
+#include "supply/fetch.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -23,6 +25,7 @@ enum {
 
 typedef struct {
     jit_context *context; // for its settings and supply: the daemon opens no device
+    build_name build;
     metrics metrics;
     double started;
     size_t max_connections;
@@ -96,6 +99,8 @@ static void on_request(connection *c, slice message) {
         serve_status(s, c, request.format);
     else if (request.kind == WIRE_STOP)
         serve_stop(s, c);
+    else if (request.build && strcmp(request.build, s->build.text) != 0)
+        connection_answer(c, reply_decline(ANOTHER_BUILD), NULL);
     else
         runner_serve(s->runner, c, request.kind, message);
 }
@@ -228,6 +233,7 @@ static jit_status serve(server *s, const server_options *o) {
     s->context = jit_context_create(NULL);
     if (!s->context)
         return jit_last_status();
+    s->context->supply.is_daemons_own = true;
     TRY(start_parts(s, o));
     if (o->manifest)
         TRY(prewarm_queue(s->fetcher, s->runner, o->manifest, o->targets));
@@ -240,7 +246,8 @@ static jit_status serve(server *s, const server_options *o) {
 
 jit_status server_run(const server_options *options) {
     prepare_process(options);
-    server s = {.started = clock_now(), .listener = {.socket = -1, .lock = -1}};
+    server s = {
+        .build = fetch_build(), .started = clock_now(), .listener = {.socket = -1, .lock = -1}};
     TRY(check_uv(uv_loop_init(&s.loop)));
     s.loop.data = &s;
     jit_status status = serve(&s, options);

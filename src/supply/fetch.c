@@ -19,7 +19,7 @@ wire_request fetch_message(const code_request *request) {
     return (wire_request){.kind = WIRE_FETCH,
                           .fetch = {.build = "",
                                     .compiler = "",
-                                    .is_source = !request->program,
+                                    .is_source = request->kind == REQUEST_SOURCE,
                                     .target = request->target->name,
                                     .variant = variant_name(request->variant)},
                           .dtype = jit_dtype_name(request->dtype) ?: "",
@@ -67,26 +67,28 @@ static client_outcome ask_daemon(supply *s, const code_request *request, text *c
     return outcome;
 }
 
-static jit_status find_or_make(supply *s, const code_request *request, text *code,
-                               jit_counter *source) {
-    if (supply_find(s, request, code, source))
+jit_status fetch_existing(supply *s, const code_request *request, compiled *found,
+                          jit_counter *source) {
+    if (supply_find(s, request, found, source))
         return JIT_OK;
-    *source = JIT_DAEMON_HITS;
-    client_outcome outcome = ask_daemon(s, request, code);
-    if (outcome == CLIENT_DONE)
-        return JIT_OK;
+    client_outcome outcome =
+        s->is_daemons_own ? CLIENT_ABSENT : ask_daemon(s, request, &found->code);
+    *source = outcome == CLIENT_DONE ? JIT_DAEMON_HITS : JIT_COMPILES;
     if (outcome == CLIENT_INTERRUPTED)
         return fail_interrupted();
-    if (!s->settings->may_compile)
-        return supply_refuse(s, request);
-    *source = JIT_COMPILES;
-    return supply_compile(s, NULL, request, 1, code);
+    return outcome == CLIENT_DONE || s->settings->may_compile ? JIT_OK : supply_refuse(s, request);
 }
 
 jit_status fetch_code(supply *s, const code_request *request, text *code) {
     double start = clock_now();
     jit_counter source = JIT_COMPILES;
-    TRY(find_or_make(s, request, code, &source));
+    compiled found = {.code = *code};
+    jit_status status = fetch_existing(s, request, &found, &source);
+    *code = found.code;
+    text_free(&found.stamp);
+    TRY(status);
+    if (source == JIT_COMPILES)
+        TRY(supply_compile(s, NULL, request, 1, code));
     s->counters[source]++;
     if (s->settings->log)
         settings_log(s->settings, "%s in %ld us: %s", fetch_outcomes[source],

@@ -1,4 +1,4 @@
-// The look-up chain: storage, then the daemon, then a compile.
+// The look-up chain: packs, the cache, the daemon, then a compile. The daemon follows it too.
 #pragma once
 
 #include "supply/supply.h"
@@ -6,7 +6,12 @@
 // Such as "cache hit", for messages.
 extern const char *const fetch_outcomes[COUNTER_COUNT];
 
-// Appends a module that holds the kernel. The caller holds no lock.
+// The chain up to the compile, for a caller that arranges its own. It fills an empty `found` and
+// says where from, or gives JIT_COMPILES as the source. Where compiling is forbidden, a miss is an
+// error.
+jit_status fetch_existing(supply *s, const code_request *request, compiled *found,
+                          jit_counter *source);
+// The whole chain. It appends a module that holds the kernel. No lock may be held.
 jit_status fetch_code(supply *s, const code_request *request, text *code);
 
 // The request as a FETCH that any daemon may compile.

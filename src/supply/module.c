@@ -27,7 +27,7 @@ static jit_status load_once(module_table *table, const device *d, text *code,
 jit_status module_load(module_table *table, supply *s, const device *d, const code_request *request,
                        const loaded_module **module) {
     text code = {0};
-    jit_status status = fetch_code(s, request, &code);
+    jit_status status = (table->fetch ?: fetch_code)(s, request, &code);
     if (status == JIT_OK) {
         lock_take(LOCK_LOAD);
         status = load_once(table, d, &code, module);

@@ -17,6 +17,8 @@ typedef struct {
 typedef struct {
     map by_contents; // tagged with the device
     arena memory;
+    // Stands in for fetch_code(), unless it is NULL. It is set before the table is used.
+    jit_status (*fetch)(supply *s, const code_request *request, text *code);
 } module_table;
 
 // Fetches the request's module, and loads it unless the table has it. The caller is visiting the

@@ -5,6 +5,4 @@
 
 #include "base/error.h"
 
-#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
-
 jit_status sealed_check(const jit_source_code *code);

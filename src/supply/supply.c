@@ -46,7 +46,7 @@ void supply_free(supply *s) {
 static request_title kernel_title_of(const code_request *request) {
     enum { SHOWN = 200 };
     request_title title;
-    if (request->program)
+    if (request->kind == REQUEST_KERNEL)
         snprintf(title.text, sizeof title.text, "%s%s'%.*s%s'",
                  request->dtype ? types[request->dtype].name : "", request->dtype ? " " : "",
                  (int)MIN(request->text.size, SHOWN), request->text.data,
@@ -61,20 +61,17 @@ request_title request_title_of(const code_request *request) {
     request_title title = kernel_title_of(request);
     size_t size = strlen(title.text);
     snprintf(title.text + size, sizeof title.text - size, " (%s, %s)",
-             request->program ? variant_name(request->variant) : "source", request->target->name);
+             request->kind == REQUEST_KERNEL ? variant_name(request->variant) : SOURCE_VARIANT,
+             request->target->name);
     return title;
 }
 
 cache_key request_key_of(const code_request *request) {
-    // A user's source takes its own arguments, so no change to the launch ABI touches it.
-    if (!request->program)
-        return (cache_key){request->text, "source", request->target, .abi = 0, .recipe = ""};
-    return (cache_key){slice_of(request->program->canonical),
-                       variant_name(request->variant),
-                       request->target,
-                       .abi = MODULE_FORMAT,
-                       .oldest_abi = MODULE_FORMAT,
-                       .recipe = ""};
+    // A user's source takes its own arguments, so no change to the module format touches it.
+    if (request->kind == REQUEST_SOURCE)
+        return (cache_key){request->text, SOURCE_VARIANT, request->target, .abi = 0, .recipe = ""};
+    return (cache_key){slice_of(request->program->canonical), variant_name(request->variant),
+                       request->target, .abi = MODULE_FORMAT, .recipe = ""};
 }
 
 jit_status supply_claim(const supply *s, const code_request *request, claim *c) {
@@ -97,15 +94,13 @@ static jit_status plan_module(const supply *s, const code_request *requests, siz
                               module_plan *plan) {
     *plan = (module_plan){0};
     toolchain_locate(s->settings, requests->target->backend, &plan->compiler);
-    if (requests->program) {
+    if (requests->kind == REQUEST_KERNEL) {
         text_add(&plan->recipe, emit_generator_hash());
         toolchain_list_options(requests->target->backend, &plan->recipe);
     } else {
         source_job_recipe(requests->target->backend, &plan->recipe);
     }
-    // The variable decides which libraries the compiler loads in its turn.
-    text_format(&plan->recipe, " %s %s", text_string(&plan->compiler),
-                environment_get("LD_LIBRARY_PATH") ?: "");
+    text_format(&plan->recipe, "\t%s", text_string(&plan->compiler));
     plan->keys = arena_alloc(&plan->memory, count * sizeof *plan->keys);
     if (!plan->keys || plan->compiler.failed || plan->recipe.failed)
         return fail_memory();
@@ -124,20 +119,35 @@ static void module_plan_free(module_plan *plan) {
     arena_free(&plan->memory);
 }
 
-bool supply_find(const supply *s, const code_request *request, text *code, jit_counter *found_in) {
+jit_status supply_find_in_pack(const char *pack, const code_request *request, text *code) {
     cache_key key = request_key_of(request);
+    text own = {0}, *out = code ?: &own;
+    size_t start = out->size;
+    jit_status status = pack_find(pack, &key, out);
+    if (status == JIT_OK && request->kind == REQUEST_KERNEL &&
+        contents_find((slice){out->data + start, out->size - start}, request->program,
+                      &variants[request->variant]->source, &(stored_variant){0}) != JIT_OK)
+        status = pack_refuse_stale(pack, jit_last_error());
+    if (status != JIT_OK)
+        text_truncate(out, start);
+    text_free(&own);
+    return status;
+}
+
+bool supply_find(const supply *s, const code_request *request, compiled *found,
+                 jit_counter *found_in) {
     *found_in = JIT_PACK_HITS;
     for (size_t i = 0; i < s->pack_count; i++) {
-        if (pack_find(s->packs[i], &key, code) == JIT_OK)
+        if (supply_find_in_pack(s->packs[i], request, &found->code) == JIT_OK)
             return true;
         settings_log(s->settings, "pack miss: %s", jit_last_error());
     }
     *found_in = JIT_CACHE_HITS;
     module_plan plan;
-    bool found =
-        plan_module(s, request, 1, &plan) == JIT_OK && cache_find(&s->cache, plan.keys, code);
+    bool hit = plan_module(s, request, 1, &plan) == JIT_OK &&
+               cache_find(&s->cache, plan.keys, &found->code, &found->stamp);
     module_plan_free(&plan);
-    return found;
+    return hit;
 }
 
 bool supply_find_module(const supply *s, const code_request *requests, size_t count, text *code) {
@@ -149,25 +159,26 @@ bool supply_find_module(const supply *s, const code_request *requests, size_t co
 }
 
 void supply_explain_packs(const supply *s, const code_request *request, text *reasons) {
-    cache_key key = request_key_of(request);
     for (size_t i = 0; i < s->pack_count; i++)
-        if (pack_find(s->packs[i], &key, NULL) != JIT_OK)
+        if (supply_find_in_pack(s->packs[i], request, NULL) != JIT_OK)
             text_format(reasons, "\n  pack %s", jit_last_error());
 }
 
 jit_status supply_refuse(const supply *s, const code_request *request) {
     text reasons = {0};
     supply_explain_packs(s, request, &reasons);
-    error_set(JIT_ERROR_NOT_CACHED, "%s is not stored, and HIPJIT_COMPILE is never%s",
-              request_title_of(request).text,
-              s->pack_count ? text_string(&reasons) : "; HIPJIT_PACKS names no pack");
+    error_set(
+        JIT_ERROR_NOT_CACHED, "%s is not stored, and HIPJIT_COMPILE is never%s",
+        request_title_of(request).text,
+        s->pack_count
+            ? text_string(&reasons)
+            : "; HIPJIT_PACKS names no pack, and `hipjit prewarm` makes one or fills the cache");
     text_free(&reasons);
     return JIT_ERROR_NOT_CACHED;
 }
 
 static jit_status describe_generated(const code_request *requests, size_t count, arena *a,
                                      kernel_variant *kernels, text *source, compile_job *job) {
-
     option_lists *lists = arena_alloc(a, sizeof *lists);
     if (!kernels || !lists)
         return fail_memory();
@@ -184,18 +195,18 @@ static jit_status describe_generated(const code_request *requests, size_t count,
 static jit_status compile_module(worker *w, const code_request *requests, size_t count,
                                  module_plan *plan, compiled *result) {
     for (size_t i = 0; count > 1 && i < count; i++)
-        if (!requests[i].program)
+        if (requests[i].kind == REQUEST_SOURCE)
             return fail(JIT_ERROR_ARGUMENT, "a user's source needs a module of its own");
     kernel_variant *kernels = arena_alloc(&plan->memory, count * sizeof *kernels);
     text source = {0};
     compile_job job = {.target = *requests->target, .compiler = text_string(&plan->compiler)};
     jit_status status =
-        requests->program
+        requests->kind == REQUEST_KERNEL
             ? describe_generated(requests, count, &plan->memory, kernels, &source, &job)
             : source_job_describe(requests->text, &plan->memory, &job);
     if (status == JIT_OK)
         status = worker_compile(w, &job, result);
-    if (status == JIT_OK && requests->program) {
+    if (status == JIT_OK && requests->kind == REQUEST_KERNEL) {
         contents_append(kernels, count, &result->code);
         status = text_status(&result->code);
     }
@@ -203,32 +214,32 @@ static jit_status compile_module(worker *w, const code_request *requests, size_t
     return status;
 }
 
-static jit_status compile_and_store(const supply *s, worker *w, const code_request *requests,
-                                    size_t count, text *code) {
+jit_status supply_compile_stamped(const supply *s, worker *w, const code_request *requests,
+                                  size_t count, compiled *result) {
     module_plan plan;
-    compiled result = {0};
     jit_status status = plan_module(s, requests, count, &plan);
     if (status == JIT_OK)
-        status = compile_module(w, requests, count, &plan, &result);
+        status = compile_module(w, requests, count, &plan, result);
     if (status == JIT_OK) {
-        keyed_module m = {plan.keys, count, text_slice(&result.code), text_string(&result.stamp)};
+        keyed_module m = {plan.keys, count, text_slice(&result->code), text_string(&result->stamp)};
         if (cache_store(&s->cache, &m) != JIT_OK)
             settings_log(s->settings, "not cached: %s", jit_last_error());
-        text_append(code, result.code.data, result.code.size);
-        status = text_status(code);
     }
-    compiled_free(&result);
     module_plan_free(&plan);
     return status;
 }
 
 jit_status supply_compile(supply *s, worker *w, const code_request *requests, size_t count,
                           text *code) {
-    if (w)
-        return compile_and_store(s, w, requests, count, code);
     worker lent;
-    TRY(pool_borrow(&s->workers, &lent));
-    jit_status status = compile_and_store(s, &lent, requests, count, code);
-    pool_return(&s->workers, &lent);
-    return status;
+    if (!w)
+        TRY(pool_borrow(&s->workers, &lent));
+    compiled result = {0};
+    jit_status status = supply_compile_stamped(s, w ?: &lent, requests, count, &result);
+    if (!w)
+        pool_return(&s->workers, &lent);
+    if (status == JIT_OK)
+        text_append(code, result.code.data, result.code.size);
+    compiled_free(&result);
+    return status ?: text_status(code);
 }

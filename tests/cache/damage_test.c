@@ -52,7 +52,7 @@ Test(damage, cannot_turn_one_targets_code_into_anothers) {
     sqlite3_close(run_sql(c->file, "UPDATE modules SET target = 'gfx940'"));
     cache_key key = key_number(0);
     key.target = &(target){.name = "gfx940"};
-    cr_assert_not(cache_find(c, &key, &(text){0}));
+    cr_assert_not(cache_find(c, &key, &(text){0}, NULL));
 }
 
 static int try_flip(const cache *c, slice whole, size_t at, int bit) {

@@ -20,26 +20,22 @@ Test(formats, a_cache_of_format_1_opens) {
     cr_assert(finds_number(c, 1) && finds_number(c, 2));
 }
 
-Test(formats, a_pack_of_format_1_serves_its_manifest) {
+Test(formats, a_pack_of_format_1_still_serves_its_source_but_not_its_generated_code) {
     manifest m = {0};
     target t;
     assert_ok(manifest_read(&m, source_path("tests/cache/fixtures/format1.txt")));
     assert_ok(target_parse(slice_of("gfx90a:sramecc+:xnack-"), &t));
     cr_assert_eq(m.count, 2);
-    for (size_t i = 0; i < m.count; i++) {
-        code_request requests[VARIANT_COUNT];
-        manifest_requests(&m.kernels[i], &t, requests);
-        cache_key key = request_key_of(requests);
-        text code = {0};
-        assert_ok(pack_find(source_path("tests/cache/fixtures/format1.pack"), &key, &code));
-        const char *entry =
-            requests->program
-                ? formatted("%s",
-                            variant_entry(requests->program, &variants[VARIANT_DENSE]->source).name)
-                : "fill";
-        cr_assert(memmem(code.data, code.size, entry, strlen(entry)));
-        text_free(&code);
-    }
+    const char *pack = source_path("tests/cache/fixtures/format1.pack");
+    code_request requests[VARIANT_COUNT];
+    text code = {0};
+    manifest_requests(&m.kernels[0], &t, requests);
+    assert_fails(supply_find_in_pack(pack, requests, &code), JIT_ERROR_NOT_CACHED, "of format 1");
+    cr_assert_eq(code.size, 0);
+    manifest_requests(&m.kernels[1], &t, requests);
+    assert_ok(supply_find_in_pack(pack, requests, &code));
+    cr_assert(memmem(code.data, code.size, "fill", 4));
+    text_free(&code);
     manifest_free(&m);
 }
 
@@ -83,16 +79,14 @@ Test(formats, a_pack_says_why_it_does_not_serve) {
     const char *pack = pack_for(key.target);
     cache_key other[] = {key_number(2), key, key, key};
     other[1].target = &(target){.name = "gfx1100"};
-    other[2].abi = other[2].oldest_abi = 2;
+    other[2].abi = 2;
     other[3].variant = "tile";
     const char *reasons[] = {"does not have this kernel", "only for gfx942 and not for gfx1100",
-                             "built for launch ABI 1", "not its tile variant"};
+                             "is of format 1", "not its tile variant"};
     for (size_t i = 0; i < COUNT_OF(other); i++)
         assert_fails(pack_find(pack, &other[i], NULL), JIT_ERROR_NOT_CACHED, reasons[i]);
 
-    other[2].oldest_abi = 1;
-    assert_ok(pack_find(pack, &other[2], NULL));
-    other[2].abi = other[2].oldest_abi = 0;
+    other[2].abi = 0;
     assert_fails(pack_find(pack, &other[2], NULL), JIT_ERROR_NOT_CACHED, reasons[2]);
 
     sqlite3_close(run_sql(pack, "UPDATE modules SET code = substr(code, 2)"));

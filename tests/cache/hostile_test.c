@@ -95,7 +95,6 @@ Test(hostile, want_of_memory_is_not_taken_for_damage) {
 static struct rlimit forbid_files_over(size_t bytes) {
     struct rlimit usual;
     getrlimit(RLIMIT_FSIZE, &usual);
-    signal(SIGXFSZ, SIG_IGN);
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){bytes, usual.rlim_max});
     return usual;
 }
@@ -112,12 +111,62 @@ Test(hostile, a_full_disk_loses_nothing_that_was_stored) {
     assert_ok(store_number(c, 1));
 }
 
+Test(hostile, a_cache_that_is_larger_than_the_limit_on_files_still_hits_and_is_not_written) {
+    const cache *c = open_cache();
+    for (int n = 0; n < 40; n++)
+        assert_ok(store_number(c, n));
+    sqlite3_close(run_sql(c->file, "UPDATE modules SET used_at = 0")); // a hit would now write
+    slice before = read_whole(c->file);
+    struct rlimit usual = forbid_files_over(before.size / 2);
+    assert_fails(store_number(c, 40), JIT_ERROR_SYSTEM, "ulimit -f");
+    cr_assert(finds_number(c, 0) && finds_number(c, 39));
+    assert_answers();
+    setrlimit(RLIMIT_FSIZE, &usual);
+    cr_assert(slices_equal(before, read_whole(c->file)));
+}
+
+Test(hostile, no_other_write_past_the_limit_on_files_ends_the_host) {
+    setenv("HIPJIT_RECORD", sandbox_path("recorded"), 1);
+    jit_context *remote = jit_context_create(&(jit_options){.device = "daemon"});
+    struct rlimit usual = forbid_files_over(2);
+    bool failed = !jit_unary("x*x", F32) && !jit_alloc_in(remote, 100) &&
+                  file_replace_durably(sandbox_path("pack"), slice_of("abc")) != JIT_OK;
+    setrlimit(RLIMIT_FSIZE, &usual);
+    cr_assert(failed);
+    jit_context_destroy(remote);
+}
+
+Test(hostile, doctor_says_when_the_cache_cannot_grow) {
+    const cache *c = open_cache();
+    assert_ok(store_number(c, 0));
+    slice before = read_whole(c->file);
+    assert_contains(HIPJIT("doctor").out, formatted("ok       %s", c->file));
+    struct rlimit usual = forbid_files_over(before.size);
+    outcome o = HIPJIT("doctor");
+    setrlimit(RLIMIT_FSIZE, &usual);
+    assert_contains(o.out, formatted("unusable %s: it cannot grow", c->file));
+    cr_assert(finds_number(c, 0));
+    cr_assert(slices_equal(before, read_whole(c->file)));
+}
+
+Test(hostile, doctor_says_when_the_disk_is_full) {
+    // In a mount namespace of its own, a shell makes a small disk for the cache and fills it.
+    const char *script = "mount -t tmpfs -o size=1m none \"$1\" && \"$0\" compile x\n"
+                         "cat /dev/zero >\"$1/filler\"; \"$0\" doctor; \"$0\" run x*x --values 3";
+    require_installed(RUN("unshare", "-rm", "true").status == 0, "mount namespaces");
+    const cache *c = open_cache();
+    assert_ok(folder_create(c->folder));
+    outcome o = RUN("unshare", "-rm", "sh", "-c", script, build_path("hipjit"), c->folder);
+    assert_contains(o.out, formatted("unusable %s: database or disk is full", c->file));
+    assert_contains(o.out, "\n9\n");
+}
+
 static void assert_clears_on_a_full_disk(const cache *c) {
     struct rlimit usual = forbid_files_over(0);
     jit_status cleared = cache_clear(c);
     setrlimit(RLIMIT_FSIZE, &usual);
     assert_ok(cleared);
-    cr_assert_str_empty(RUN("ls", "-A", c->folder).out);
+    cr_assert_str_empty(RUN("ls", "-A", "--ignore=*.unknown-*", c->folder).out);
 }
 
 Test(hostile, a_full_disk_can_be_cleared_of_a_sound_absent_empty_or_ruined_file) {

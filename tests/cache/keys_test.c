@@ -1,9 +1,12 @@
 // What hits and what misses.
+#include "base/files.h"
+#include "base/stamp.h"
 #include "cache/store.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 TestSuite(keys, .init = sandbox_enter_cpu, .fini = sandbox_leave);
 
@@ -17,7 +20,7 @@ Test(keys, every_part_of_the_key_counts) {
     others[4].recipe = "another generator, or other options";
     text code = {0};
     for (size_t i = 0; i < COUNT_OF(others); i++)
-        cr_assert_not(cache_find(c, &others[i], &code), "key %zu hit", i);
+        cr_assert_not(cache_find(c, &others[i], &code, NULL), "key %zu hit", i);
     cr_assert(finds_number(c, 1));
 }
 
@@ -76,4 +79,52 @@ Test(keys, compiler_variables_change_nothing) {
     setenv("HIPJIT_CACHE_DIR", sandbox_path("empty"), 1);
     assert_contains(HIPJIT("compile", "x*x+x", "--arch", "gfx1100", "-o", second).err, "compiled");
     cr_assert(slices_equal(read_whole(first), read_whole(second)));
+}
+
+Test(keys, another_path_to_the_same_compiler_hits_but_not_another_name_for_it) {
+    chmod(sandbox_write("cc", slice_of("#!/bin/sh\nexec cc \"$@\"\n")), 0700);
+    cr_assert(symlink(".", sandbox_path("link")) == 0 && symlink("cc", sandbox_path("clang")) == 0);
+    const char *paths[] = {"cc", "link/cc", "clang"}, *sources[] = {"compiled", "hit", "compiled"};
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        setenv("HIPJIT_CC", sandbox_path(paths[i]), 1);
+        assert_contains(compile_square(), sources[i]);
+    }
+}
+
+Test(keys, a_library_path_that_leads_to_the_same_compiler_hits) {
+    require_recent_hiprtc();
+    const char *paths[] = {build_path("rocm/lib"), "", sandbox_path(""),
+                           formatted("/absent:%s", build_path("rocm/lib"))};
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        setenv("LD_LIBRARY_PATH", paths[i], 1);
+        assert_contains(compile_square(), i ? "cache hit" : "compiled");
+        assert_contains(HIPJIT("compile", "x*x", "--arch", "gfx942").err,
+                        i ? "cache hit" : "compiled");
+    }
+}
+
+Test(keys, a_library_path_that_leads_to_another_library_misses) {
+    const char *folders[] = {"home", "other", "rival"};
+    for (size_t i = 0; i < COUNT_OF(folders); i++) {
+        assert_ok(folder_create(sandbox_path(folders[i])));
+        sandbox_write(formatted("%s/libLLVM.so", folders[i]), (slice){"xxx", i + 1});
+    }
+    const struct {
+        const char *loaded, *then, *now;
+        bool hits;
+    } cases[] = {
+        {"home/libLLVM.so", "none", "home", true},    {"home/libLLVM.so", "home", "none", true},
+        {"home/libLLVM.so", "none", "rival", false},  {"home/libLLVM.so", "rival", "rival", true},
+        {"other/libLLVM.so", "other", "none", false}, {"other/libLLVM.so", "other", "other", true},
+        {"other/libLLVM.so", "none", "other", true},  {"other/libLLVM.so", "other", "home", false},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        text stamp = {0};
+        setenv("LD_LIBRARY_PATH", sandbox_path(cases[i].then), 1);
+        stamp_add_search(&stamp, sandbox_path(cases[i].loaded), sandbox_path("home/libhiprtc.so"));
+        setenv("LD_LIBRARY_PATH", sandbox_path(cases[i].now), 1);
+        cr_assert_eq(stamp_suits_search(text_slice(&stamp)), cases[i].hits, "case %zu", i);
+        cr_assert(stamp_is_current(text_slice(&stamp)));
+        text_free(&stamp);
+    }
 }

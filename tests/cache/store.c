@@ -14,8 +14,7 @@ const cache *open_cache(void) {
 
 cache_key key_number(int n) {
     static const target gfx942 = {.name = "gfx942"};
-    return (cache_key){
-        slice_of(formatted("kernel %d", n)), "dense", &gfx942, 1, 1, "recipe", "title"};
+    return (cache_key){slice_of(formatted("kernel %d", n)), "dense", &gfx942, 1, "recipe", "title"};
 }
 
 slice code_number(int n) {
@@ -34,7 +33,7 @@ jit_status store_number(const cache *c, int n) {
 bool finds_number(const cache *c, int n) {
     cache_key key = key_number(n);
     text code = {0};
-    bool found = cache_find(c, &key, &code);
+    bool found = cache_find(c, &key, &code, NULL);
     if (!slices_equal(text_slice(&code), found ? code_number(n) : slice_of("")))
         cr_assert_fail("kernel %d got the wrong code", n);
     text_free(&code);

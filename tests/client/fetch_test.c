@@ -3,7 +3,9 @@
 
 #include <poll.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 TestSuite(fetch, .init = sandbox_enter_cpu, .fini = sandbox_leave);
@@ -118,4 +120,18 @@ Test(fetch, a_reply_that_is_not_understood_costs_no_answer) {
         close(socket);
         adder_finish(rank, i);
     }
+}
+
+Test(fetch, a_daemon_drops_what_it_remembers_when_its_compiler_is_upgraded) {
+    process daemon = SERVE(NULL);
+    wire_request request = fetch_request("x + 1");
+    for (int i = 0; i < 2; i++)
+        cr_assert_eq(raw_ask(&request).verdict, WIRE_DONE);
+    cr_assert_eq(metric("compiles"), 1);
+    cr_assert_eq(RUN("touch", "-d", "tomorrow", sandbox_path("gated-cc")).status, 0);
+    usleep(2000);
+    for (int i = 0; i < 2; i++)
+        cr_assert_eq(raw_ask(&request).verdict, WIRE_DONE);
+    cr_assert_eq(metric("compiles"), 2);
+    daemon_stop(daemon);
 }

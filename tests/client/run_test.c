@@ -2,10 +2,13 @@
 #include "server/harness.h"
 
 #include "base/clock.h"
+#include "base/wait.h"
+#include "client/region.h"
 #include "support/kernels.h"
 
 #include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -220,7 +223,7 @@ Test(run, a_client_that_is_killed_in_a_run_harms_no_other) {
     wait_until(metric("connections") == 2);
     kill(executor, SIGCONT);
     adder_finish(ranks[2], 1);
-    assert_all_ran_there(daemon, 3);
+    assert_all_ran_there(daemon, 2);
 }
 
 Test(run, a_stopped_daemon_that_wakes_cannot_overwrite_newer_data) {
@@ -232,8 +235,9 @@ Test(run, a_stopped_daemon_that_wakes_cannot_overwrite_newer_data) {
     assert_sequence(out, 1);
     add_one_in_place(out);
     kill(daemon.pid, SIGCONT);
-    wait_until(metric("runs") == 1);
+    wait_until(metric("requests") > 2 && metric("run_queue") == 0);
     assert_sequence(out, 2);
+    cr_assert_eq(metric("runs"), 0);
     daemon_stop(daemon);
 }
 
@@ -271,6 +275,117 @@ Test(run, a_run_in_place_that_is_cut_short_still_gives_the_right_result) {
     add_one_in_place(data);
     pthread_join(mock, NULL);
     assert_sequence(data, 1);
+}
+
+static void *add_slowly(void *addend) {
+    return adds_rightly(remote, *(int *)addend) ? addend : NULL;
+}
+
+static bool always(void) {
+    return true;
+}
+
+Test(run, one_that_waits_for_a_compile_holds_up_no_other_run_or_fork_and_can_be_interrupted) {
+    process daemon = serve_remote();
+    cr_assert(adds_rightly(remote, 1));
+    gate_close();
+    pthread_t slow;
+    cr_assert(pthread_create(&slow, NULL, add_slowly, &(int){2}) == 0);
+    compiling_worker();
+    int32_t *data = shared_sequence();
+    add_one_in_place(data);
+    assert_sequence(data, 1);
+    int status = -1;
+    pid_t child = fork();
+    if (child == 0)
+        _exit(!adds_rightly(remote, 1));
+    cr_assert(waitpid(child, &status, 0) == child && status == 0);
+    gate_open();
+    void *right = NULL;
+    pthread_join(slow, &right);
+    cr_assert(right);
+
+    int32_t *out = shared_sequence();
+    jit_kernel *k = jit_unary_in(remote, adder(3), I32);
+    gate_close();
+    wait_set_interrupt_check(always);
+    assert_fails(jit_apply(k, out, data, COUNT, NULL), JIT_ERROR_SYSTEM, "interrupted");
+    wait_set_interrupt_check(NULL);
+    gate_open();
+    cr_assert(adds_rightly(remote, 3));
+    wait_until(metric("run_queue") == 0);
+    assert_sequence(out, 0);
+    assert_all_ran_there(daemon, 5);
+}
+
+typedef struct {
+    volatile int32_t *slots;
+    atomic_bool stop;
+    int32_t rounds;
+} counting;
+
+static void *keep_counting(void *state) {
+    counting *c = state;
+    for (; !c->stop; c->rounds++)
+        for (int i = 0; i < COUNT; i++)
+            c->slots[i * 1024]++;
+    return NULL;
+}
+
+static void assert_counted(counting *c, pthread_t counter) {
+    c->stop = true;
+    pthread_join(counter, NULL);
+    int lost = 0;
+    for (int i = 0; i < COUNT; i++)
+        lost += c->slots[i * 1024] != c->rounds;
+    cr_assert_eq(lost, 0);
+}
+
+static void *add_one_beside(void *data) {
+    int32_t *in = shared_sequence();
+    assert_ok(jit_apply(jit_unary_in(remote, adder(1), I32), data, in, COUNT, NULL));
+    return NULL;
+}
+
+Test(run, a_daemon_that_dies_loses_no_store_and_leaves_the_memory_shared_with_a_child) {
+    process daemon = serve_remote();
+    int32_t *data = jit_alloc_in(remote, (COUNT + 1) * 4096);
+    counting c = {data + 1024};
+    pthread_t counter, caller;
+    add_one_beside(data);
+    kill(executor_of(daemon), SIGSTOP);
+    cr_assert(pthread_create(&counter, NULL, keep_counting, &c) == 0);
+    cr_assert(pthread_create(&caller, NULL, add_one_beside, data) == 0);
+    wait_until(metric("run_queue") == 1);
+    daemon_kill(daemon);
+    pthread_join(caller, NULL);
+    assert_counted(&c, counter);
+    assert_sequence(data, 1);
+    pid_t child = fork();
+    if (child == 0)
+        _exit(data[7] = 0);
+    cr_assert(waitpid(child, NULL, 0) == child && data[7] == 0);
+}
+
+Test(run, memory_that_is_withdrawn_loses_no_store_and_takes_none_from_outside) {
+    region r;
+    assert_ok(region_create(&r, COUNT * 4096));
+    counting c = {(int32_t *)r.data};
+    pthread_t counter;
+    cr_assert(pthread_create(&counter, NULL, keep_counting, &c) == 0);
+    usleep(20000);
+    assert_ok(region_withdraw(&r, 100, r.size - 100));
+    assert_counted(&c, counter);
+    cr_assert(pwrite(r.file, "x", 1, 100) == 1 && pwrite(r.file, "x", 1, r.size - 101) == 1);
+    cr_assert(!r.data[100] && !r.data[r.size - 101]);
+    region_free(&r);
+}
+
+Test(run, a_daemon_of_another_build_declines) {
+    process daemon = SERVE(NULL);
+    wire_request request = {WIRE_PREPARE, "f32", slice_of("x"), .build = "0.0.0"};
+    cr_assert_eq(raw_ask(&request).verdict, WIRE_DECLINED);
+    daemon_stop(daemon);
 }
 
 static bool adds_many_times(jit_context *context, int addend) {

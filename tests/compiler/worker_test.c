@@ -248,6 +248,35 @@ Test(worker, a_hint_whose_value_is_refused_is_dropped_alone) {
     worker_stop(&w);
 }
 
+Test(worker, is_replaced_when_its_compiler_is_upgraded) {
+    const char *library =
+        sandbox_write("nvrtc", read_whole(build_path("tests/libnvrtc_double.so")));
+    setenv("HIPJIT_NVRTC", library, 1);
+    worker w = {0};
+    assert_ok(compile(&w, "sm_90", empty_kernel, NULL));
+    pid_t first = w.process.pid;
+    cr_assert_eq(RUN("touch", "-d", "tomorrow", library).status, 0);
+    assert_ok(compile(&w, "sm_90", empty_kernel, NULL));
+    cr_assert_neq(w.process.pid, first);
+    worker_stop(&w);
+}
+
+Test(worker, one_found_by_the_loader_hits_until_the_library_path_offers_another) {
+    const char *folders[] = {sandbox_path("tmp"), sandbox_path("")};
+    const char *names[] = {"tmp/libdouble.so", "libdouble.so"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        sandbox_write(names[i], read_whole(build_path("tests/libnvrtc_double.so")));
+    cr_assert_eq(RUN("touch", "-d", "tomorrow", sandbox_path(names[1])).status, 0);
+    setenv("HIPJIT_NVRTC", "libdouble.so", 1);
+    const char *cases[][2] = {{folders[0], "compiled"},
+                              {formatted("/absent:%s:%s", folders[0], folders[1]), "cache hit"},
+                              {formatted("%s:%s", folders[1], folders[0]), "compiled"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        setenv("LD_LIBRARY_PATH", cases[i][0], 1);
+        assert_contains(HIPJIT("compile", "x", "--arch", "sm_90").err, cases[i][1]);
+    }
+}
+
 Test(worker, code_objects_are_of_a_version_that_every_rocm_6_loads) {
     require_recent_hiprtc();
     enum { ABI_OF_VERSION_5 = 3 };

@@ -80,8 +80,8 @@ static jit_status fetch_source(jit_context *c, const char *source, text *code) {
     target t;
     assert_ok(target_parse(slice_of("gfx90a"), &t));
     assert_ok(user_source_write(&(jit_source_code){.text = source, .entry = "fill"}, &bytes));
-    jit_status status =
-        fetch_code(&c->supply, &(code_request){.text = text_slice(&bytes), .target = &t}, code);
+    jit_status status = fetch_code(
+        &c->supply, &(code_request){REQUEST_SOURCE, text_slice(&bytes), .target = &t}, code);
     text_free(&bytes);
     return status;
 }

@@ -122,7 +122,7 @@ def test_bad_names_fail_and_the_connection_goes_on(client):
         (fetch("x", target="z80"), b"unknown target"),
         (fetch("x", dtype="f17"), b"unknown type"),
         (fetch("x", variant="sparse"), b"unknown variant"),
-        (fetch("x", variant="table"), b"no table fits"),
+        (fetch("x", variant="table"), b"the table variant needs"),
         (message(STATUS, strings("xml")), b"unknown format"),
     ]:
         verdict, status, payload = client.ask(request)

@@ -31,16 +31,17 @@ static bool was_stored;
 
 static jit_status fetch_for(const char *arch, const jit_source_code *code) {
     target t;
-    text bytes = {0}, module = {0};
+    text bytes = {0};
+    compiled module = {0};
     jit_counter found_in;
     assert_ok(target_parse(slice_of(arch), &t));
     jit_status status = user_source_write(code, &bytes);
-    code_request request = {.text = text_slice(&bytes), .target = &t};
+    code_request request = {REQUEST_SOURCE, text_slice(&bytes), .target = &t};
     was_stored = status == JIT_OK && supply_find(&context->supply, &request, &module, &found_in);
     if (status == JIT_OK && !was_stored)
-        status = supply_compile(&context->supply, NULL, &request, 1, &module);
+        status = supply_compile(&context->supply, NULL, &request, 1, &module.code);
     text_free(&bytes);
-    text_free(&module);
+    compiled_free(&module);
     return status;
 }
 
@@ -184,7 +185,8 @@ Test(compile, a_request_that_is_cut_short_is_refused) {
     text bytes = {0}, module = {0};
     assert_ok(user_source_write(SOURCE(.text = KERNEL, OPTION("-O1"), HEADER("h", "")), &bytes));
     for (size_t size = 0; size < bytes.size; size++) {
-        code_request request = {{bytes.data, size}, .target = &(target){.name = "gfx90a"}};
+        code_request request = {
+            REQUEST_SOURCE, {bytes.data, size}, .target = &(target){.name = "gfx90a"}};
         assert_fails(supply_compile(&context->supply, NULL, &request, 1, &module),
                      JIT_ERROR_ARGUMENT, "malformed");
         assert_contains(request_title_of(&request).text, "(source, gfx90a)");

@@ -60,7 +60,9 @@ static void release(pthread_t thread) {
 }
 
 Test(waiting, hits_and_other_compiles_go_on_beside_more_slow_ones_than_the_pool_has_workers) {
-    cr_assert(adds(jit_context_create(NULL), 1));
+    jit_context *earlier = jit_context_create(NULL);
+    cr_assert(adds(earlier, 1));
+    jit_context_destroy(earlier);
     pthread_t slow[6];
     for (int i = 0; i < 6; i++)
         slow[i] = hold_compile(HELD + i);

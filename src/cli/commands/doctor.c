@@ -1,3 +1,4 @@
+#include "cache/pack.h"
 #include "cli/command.h"
 #include "compiler/toolchain.h"
 #include "device/gpu.h"
@@ -8,6 +9,7 @@
 #include <jansson.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 // Lines after the first line up under it.
 static void report(const char *label, const char *state, slice detail) {
@@ -112,6 +114,76 @@ static void report_backend(backend_kind kind, target *first) {
         report_device(kind, ordinal, first);
 }
 
+typedef struct {
+    text targets, first_problem;
+    size_t kernels;
+} pack_survey;
+
+static void note_progress(const jit_progress *progress, void *survey) {
+    pack_survey *s = survey;
+    s->kernels = progress->kernels;
+    if (!s->targets.size)
+        text_add(&s->targets, progress->targets);
+}
+
+static void note_problem(const char *message, void *survey) {
+    pack_survey *s = survey;
+    if (!s->first_problem.size)
+        text_add(&s->first_problem, message);
+}
+
+static bool has_target(slice names, const char *wanted) {
+    for (slice name; slice_next(&names, ',', &name);)
+        if (pack_target_serves(name, wanted))
+            return true;
+    return false;
+}
+
+// A pack is checked against its own list of kernels. `in_use` may be NULL.
+static bool report_pack(jit_context *c, const char *pack, const char *in_use) {
+    pack_survey s = {0};
+    jit_prewarm_options check = {.manifest = pack,
+                                 .pack = pack,
+                                 .check = true,
+                                 .progress = note_progress,
+                                 .problem = note_problem,
+                                 .user = &s};
+    jit_status status = pack_check(pack) ?: jit_prewarm_in(c, &check);
+    bool serves = status == JIT_OK && (!in_use || has_target(text_slice(&s.targets), in_use));
+    text detail = {0};
+    if (status != JIT_OK)
+        text_format(&detail, "%s\n%s", jit_last_error(), text_string(&s.first_problem));
+    else
+        text_format(&detail, "%s: %zu kernel%s for %s\n", pack, s.kernels,
+                    s.kernels == 1 ? "" : "s", text_string(&s.targets));
+    if (status == JIT_OK && !serves)
+        text_format(
+            &detail,
+            "it has nothing for %s; `hipjit prewarm` with --arch builds it for other targets",
+            in_use);
+    report("pack",
+           serves                           ? "ok"
+           : !status                        ? "unused"
+           : status == JIT_ERROR_NOT_CACHED ? "stale"
+           : access(pack, F_OK)             ? "missing"
+                                            : "unusable",
+           text_slice(&detail));
+    text_free(&detail);
+    text_free(&s.targets);
+    text_free(&s.first_problem);
+    return status == JIT_OK;
+}
+
+// Gives whether every pack is sound and current.
+static bool report_storage(jit_context *c, const char *in_use) {
+    bool stores = cache_check(&c->supply.cache) == JIT_OK, sound = true;
+    report("cache", stores ? "ok" : "unusable",
+           slice_of(stores ? c->supply.cache.file : jit_last_error()));
+    for (size_t i = 0; i < c->supply.pack_count; i++)
+        sound &= report_pack(c, c->supply.packs[i], in_use);
+    return sound;
+}
+
 // Whether it is of use to this build.
 static bool describe_daemon(slice status, text *detail) {
     json_t *root = json_loadb(status.data, status.size, 0, NULL);
@@ -169,9 +241,7 @@ static jit_status examine(jit_context *c) {
         compiles[kind] = report_compiler(c, &targets[kind]);
 
     puts("\nStorage");
-    bool stores = cache_check(&c->supply.cache) == JIT_OK;
-    report("cache", stores ? "ok" : "unusable",
-           slice_of(stores ? c->supply.cache.file : jit_last_error()));
+    bool packs_are_sound = report_storage(c, chosen);
 
     puts("\nDaemon");
     report_daemon(c);
@@ -181,6 +251,9 @@ static jit_status examine(jit_context *c) {
         return fail(JIT_ERROR_DEVICE, "no device can be used: see above");
     if (!compiles[in_use.backend] && c->settings.may_compile && !c->remote)
         return fail(JIT_ERROR_COMPILE, "nothing can compile for %s: see above", chosen);
+    if (!packs_are_sound && !c->settings.may_compile)
+        return fail(JIT_ERROR_NOT_CACHED,
+                    "a pack cannot serve, and HIPJIT_COMPILE is never: see above");
     return JIT_OK;
 }
 

@@ -79,13 +79,15 @@ static jit_status prewarm(const arguments *args) {
 
 const command prewarm_command = {
     .name = "prewarm",
-    .operands = "MANIFEST",
-    .summary = "Compile every variant of a manifest's kernels, into the cache or a pack",
+    .operands = "MANIFEST|PACK",
+    .summary = "Compile the kernels of a manifest or an old pack, into the cache or a pack",
     .least_operands = 1,
     .most_operands = 1,
     .options =
         (const command_option[]){
-            {"--arch", "A,B", "the targets, such as gfx942,gfx1100 (default: the devices')", true},
+            {"--arch", "A,B",
+             "the targets, such as gfx942,gfx1100 (default: the old pack's, or the devices')",
+             true},
             {"-o", "PACK", "write a pack, which serves a host that has no compiler"},
             {"--check", NULL, "compile nothing; fail unless PACK (or HIPJIT_PACKS) has everything"},
             {"--jobs", "N", "compilers to run at once (default: one for each core)"},

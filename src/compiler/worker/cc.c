@@ -1,5 +1,6 @@
 // The system's C compiler, which makes a shared object for the CPU back end.
 #include "base/files.h"
+#include "base/stamp.h"
 #include "compiler/toolchain.h"
 #include "compiler/worker/compilers.h"
 

@@ -1,5 +1,5 @@
 // hipRTC and NVRTC.
-#include "base/files.h"
+#include "base/stamp.h"
 #include "compiler/rtc_symbols.h"
 #include "compiler/toolchain.h"
 #include "compiler/worker/compilers.h"
@@ -21,7 +21,8 @@ typedef struct {
 #undef FIELD
     text loaded_for; // the job's `compiler`; empty until it is loaded
     text stamp;
-    text refused; // the hints that it does not know, each followed by a space
+    const char *path, *home; // its library, and the same if that was opened by its path
+    text refused;            // the hints that it does not know, each followed by a space
     void *comgr;
     const char *version_option;
 } rtc;
@@ -38,6 +39,8 @@ static int note_library(struct dl_phdr_info *library, size_t size, void *compile
     for (slice rest = slice_of(parts), part; slice_next(&rest, ' ', &part);)
         if (memmem(name, strlen(name), part.data, part.size)) {
             stamp_add(&c->stamp, path);
+            if (strcmp(path, c->path) != 0)
+                stamp_add_search(&c->stamp, path, c->home);
             break;
         }
     if (c == &compilers[BACKEND_HIP] && strstr(name, "comgr"))
@@ -56,6 +59,24 @@ static void load_own_comgr(const char *hiprtc) {
     if (glob(pattern, 0, NULL, &found) == 0 && found.gl_pathc == 1)
         dlopen(found.gl_pathv[0], RTLD_LAZY | RTLD_LOCAL);
     globfree(&found);
+}
+
+static void make_stamp(rtc *c, const char *candidates, const char *path) {
+    text_truncate(&c->stamp, 0);
+    stamp_add(&c->stamp, path);
+    c->path = path;
+    bool by_path = strchr(candidates, '/');
+    c->home = by_path ? path : NULL;
+    // The names before the one that opened would have been preferred.
+    for (slice rest = slice_of(candidates), line; !by_path && slice_next(&rest, '\n', &line);) {
+        char name[PATH_MAX];
+        snprintf(name, sizeof name, "%.*s", SLICE_ARGS(line));
+        bool opened = strcmp(name, basename(path)) == 0;
+        stamp_add_search(&c->stamp, opened ? path : name, NULL);
+        if (opened)
+            break;
+    }
+    dl_iterate_phdr(note_library, c);
 }
 
 static jit_status load(rtc *c, const compile_job *job) {
@@ -79,9 +100,7 @@ static jit_status load(rtc *c, const compile_job *job) {
     if (c->create(&program, " ", "probe", 0, NULL, NULL) != 0)
         return fail(JIT_ERROR_COMPILE, "%s cannot create a program", library_path(library));
     c->destroy(&program);
-    text_truncate(&c->stamp, 0);
-    stamp_add(&c->stamp, library_path(library));
-    dl_iterate_phdr(note_library, c);
+    make_stamp(c, job->compiler, library_path(library));
     c->version_option = c->comgr ? amd_code_version_option(c->comgr) : NULL;
     text_truncate(&c->loaded_for, 0);
     text_add(&c->loaded_for, job->compiler);
