@@ -1,6 +1,7 @@
 // hipjit._core, which _core.pyi describes. It imports nothing of the package.
 #include "call.h"
 #include "scalars.h"
+#include "source.h"
 #include "torch.h"
 
 #include <structmember.h>
@@ -47,6 +48,7 @@ PyMODINIT_FUNC PyInit__core(void) {
     static PyMethodDef functions[] = {
         {"set_kind_finder", arrays_set_kind_finder, METH_O},
         {"show_call", show_call, METH_VARARGS},
+        {"launch_source", source_launch, METH_VARARGS},
         {"as_number", scalar_as_number, METH_O},
         {0},
     };

@@ -11,17 +11,20 @@ from hipjit._core import (
 )
 from hipjit._core import version as __version__
 from hipjit._kernel import Kernel, define, unary
+from hipjit._source import Function, source
 
 __all__ = [
     "ArgumentError",
     "CompileError",
     "DeviceError",
     "Error",
+    "Function",
     "Kernel",
     "KernelError",
     "NotCachedError",
     "__version__",
     "define",
+    "source",
     "unary",
 ]
 

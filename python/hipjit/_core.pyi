@@ -36,3 +36,15 @@ def show_call(kernel_class: type, function: Callable[..., Any], /) -> None:
     """Makes the function the class's `__call__` for those who look, while calls stay in C."""
 
 def as_number(value: Any, /) -> int | float: ...
+def launch_source(
+    code: tuple[str, str, tuple[str, ...], tuple[str, ...]],
+    loaded: dict[int, int],
+    arguments: tuple[Any, ...],
+    sizes: tuple[int, ...],
+    /,
+) -> None:
+    """`code` is the text, the entry, the options, and each header's name and text in turn.
+
+    `loaded` starts empty, and is kept with it. An argument is an array or the bytes of a value.
+    `sizes` are the grid's three, the block's three and that of the shared memory.
+    """

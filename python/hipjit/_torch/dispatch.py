@@ -92,11 +92,16 @@ def call_operator(identity: Identity, inputs: Sequence[Any], keywords: dict[str,
     return results[0] if len(results) == 1 else tuple(results)
 
 
-def _only_sets_default_device(values: Sequence[Any]) -> bool:
+def function_modes_are_harmless() -> bool:
+    """A default device is a mode too, but has no interest in a call on existing tensors."""
     modes = torch.overrides._get_current_function_mode_stack()
+    return all(isinstance(mode, DeviceContext) for mode in modes)
+
+
+def _only_sets_default_device(values: Sequence[Any]) -> bool:
     return (
         torch._C._is_torch_function_mode_enabled()
-        and all(isinstance(mode, DeviceContext) for mode in modes)
+        and function_modes_are_harmless()
         and all(type(x) in (Tensor, torch.nn.Parameter) for x in values if isinstance(x, Tensor))
     )
 

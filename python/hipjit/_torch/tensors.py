@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.autograd import forward_ad
 
 from hipjit._arrays import Dispatcher, Kind
-from hipjit._torch.dispatch import dispatch
+from hipjit._torch.dispatch import dispatch, function_modes_are_harmless
 from hipjit._torch.gradients import record
 from hipjit._torch.shapes import DTYPES
 
@@ -51,3 +51,23 @@ def kind_of(array_type: Any) -> Kind | None:
         and array_type.__torch_dispatch__ is Tensor.__torch_dispatch__
     )
     return _PLAIN_KIND if plain else _WRAPPER_KIND
+
+
+def check_unwatched(arguments: tuple[Any, ...]) -> None:
+    """PyTorch cannot know what users' own source does, so it must not need to."""
+    traced = (
+        torch._C._len_torch_dispatch_stack()
+        or torch._C._is_tracing()
+        or not function_modes_are_harmless()
+    )
+    for x in arguments:
+        if isinstance(x, Tensor) and (
+            traced
+            or kind_of(type(x)) is _WRAPPER_KIND
+            or (x.requires_grad and torch.is_grad_enabled())
+            or forward_ad.unpack_dual(x).tangent is not None
+        ):
+            raise TypeError(
+                "HIP source cannot be traced or differentiated, and takes only plain tensors: "
+                "call it inside a torch.library.custom_op or an autograd.Function"
+            )
