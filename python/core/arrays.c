@@ -157,6 +157,14 @@ static bool is_contiguous(const jit_tensor *t) {
     return true;
 }
 
+PyObject *array_empty_like(const array_view *like, const jit_tensor *tensor) {
+    PyObject *dispatcher = kind_dispatcher(like->kind);
+    if (dispatcher && tensor->strides && is_contiguous(tensor))
+        return torch_empty_like(dispatcher, like->array, tensor,
+                                like->device.backend != BACKEND_CPU);
+    return PyObject_CallFunctionObjArgs(kind_get(like->kind, KIND_EMPTY_LIKE), like->array, NULL);
+}
+
 bool array_view_open_like(PyObject *array, const array_view *like, const jit_tensor *like_tensor,
                           array_view *view, jit_tensor *tensor) {
     PyObject *ask = kind_get(like->kind, KIND_ADDRESS);
@@ -201,8 +209,10 @@ bool array_views_stream(const array_view *views, size_t count, void **stream) {
 
 bool array_view_written(const array_view *view) {
     PyObject *tell = kind_get(view->kind, KIND_WRITTEN);
-    if (tell)
-        Py_XDECREF(PyObject_CallFunctionObjArgs(tell, view->array, NULL));
+    PyObject *arrays = tell ? PyTuple_Pack(1, view->array) : NULL;
+    if (arrays)
+        Py_XDECREF(PyObject_CallFunctionObjArgs(tell, arrays, NULL));
+    Py_XDECREF(arrays);
     return !PyErr_Occurred();
 }
 

@@ -38,7 +38,9 @@ PyObject *arrays_set_kind_finder(PyObject *module, PyObject *finder);
 PyObject *array_kind(PyObject *array);
 // The view must be closed even if this fails.
 bool array_view_open(PyObject *array, array_view *view, jit_tensor *tensor);
-// The same for an array from the kind's empty_like, which can be quicker.
+// It may be made on the current device, which need not be that of `like`.
+PyObject *array_empty_like(const array_view *like, const jit_tensor *tensor);
+// Opens an array from array_empty_like(), which can be quicker.
 bool array_view_open_like(PyObject *array, const array_view *like, const jit_tensor *like_tensor,
                           array_view *view, jit_tensor *tensor);
 void array_view_close(array_view *view);

@@ -48,14 +48,12 @@ static bool add_output_like_input(call *c, size_t inputs, const jit_tensor *want
             c->views[i].kind != c->views[0].kind ||
             (t->rank && memcmp(t->shape, wanted->shape, (size_t)t->rank * sizeof *t->shape) != 0))
             continue;
-        PyObject *array = PyObject_CallFunctionObjArgs(kind_get(c->views[i].kind, KIND_EMPTY_LIKE),
-                                                       c->views[i].array, NULL);
+        PyObject *array = array_empty_like(&c->views[i], t);
         if (!array)
             return false;
         size_t at = c->count++;
         bool added = array_view_open_like(array, &c->views[i], t, &c->views[at], &c->tensors[at]);
         Py_DECREF(array);
-        // CuPy's is made on the current device, which need not be the input's.
         if (!added || same_device(c->views[at].device, c->views[i].device))
             return added;
         array_view_close(&c->views[--c->count]);

@@ -1,10 +1,11 @@
 #include "torch.h"
 
 // The fields of hipjit._arrays.Dispatcher.
-enum { WRAPS, WATCHERS, RECORDING, RECORD, DISPATCH };
+enum { WRAPS, WATCHERS, RECORDING, RECORD, DISPATCH, EMPTY_ON_CPU, EMPTY_ON_GPU };
 
 #define NAMES(X)                                                                                   \
     X(requires_grad)                                                                               \
+    X(dtype)                                                                                       \
     X(is_neg)                                                                                      \
     X(storage_offset)                                                                              \
     X(untyped_storage)                                                                             \
@@ -79,6 +80,27 @@ bool torch_check_memory(PyObject *tensor, const jit_tensor *exported) {
     if (span && (!exported->data || (intptr_t)exported->data == offset * size))
         return REFUSE(PyExc_ValueError, "the tensor is lazy or a wrapper, and has no memory");
     return true;
+}
+
+static PyObject *tuple_of(const int64_t *numbers, int count) {
+    PyObject *tuple = PyTuple_New(count);
+    for (int i = 0; tuple && i < count; i++)
+        tuple_fill(&tuple, (size_t)i, PyLong_FromLongLong(numbers[i]));
+    return tuple;
+}
+
+PyObject *torch_empty_like(PyObject *dispatcher, PyObject *like, const jit_tensor *exported,
+                           bool on_gpu) {
+    PyObject *shape = tuple_of(exported->shape, exported->rank);
+    PyObject *strides = shape ? tuple_of(exported->strides, exported->rank) : NULL;
+    PyObject *dtype = strides ? PyObject_GetAttr(like, names.dtype) : NULL;
+    PyObject *empty = PyTuple_GetItem(dispatcher, on_gpu ? EMPTY_ON_GPU : EMPTY_ON_CPU);
+    PyObject *tensor =
+        dtype ? PyObject_CallFunctionObjArgs(empty, shape, strides, dtype, NULL) : NULL;
+    Py_XDECREF(dtype);
+    Py_XDECREF(strides);
+    Py_XDECREF(shape);
+    return tensor;
 }
 
 PyObject *torch_record(PyObject *dispatcher, PyObject *kernel, PyObject *scalars,

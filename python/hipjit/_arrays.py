@@ -28,6 +28,8 @@ class Dispatcher(NamedTuple):
     recording: Callable[[], bool]  # whether autograd is on
     record: Callable[..., Any]  # (kernel, scalars, *inputs), for plain tensors
     dispatch: Callable[..., Any]  # (identity, inputs, keywords), for anything
+    empty_on_cpu: Callable[..., Any]  # (shape, strides, dtype)
+    empty_on_gpu: Callable[..., Any]
 
 
 class Kind(NamedTuple):
@@ -39,7 +41,7 @@ class Kind(NamedTuple):
     empty: Callable[[Any, tuple[int, ...], str], Any]  # on the device of the first argument
     stream: Callable[[int], int] | None = None  # a device's current one
     address: Callable[[Any], tuple[int, int]] | None = None  # and device, if exporting is slow
-    written: Callable[[Any], None] | None = None  # told of each array given as `out`
+    written: Callable[[tuple[Any]], None] | None = None  # told of each array given as `out`
     dispatcher: Dispatcher | None = None
 
 

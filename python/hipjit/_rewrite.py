@@ -14,6 +14,7 @@ from hipjit._signature import Identity, float_positions, kernel_of, signature_of
 _CANONICAL = re.compile(r"(.*?)\bk\(([^;)]*);? ?([^)]*)\) -> \(([^)]*)\) (.*)", re.DOTALL)
 _DERIVATION = re.compile(r"\w+(?:\[[^]]*\])?")
 _NARROW_FLOAT = re.compile(r"\b(?:b?f16|f8\w+)\b")
+_SMALL_INTEGER = re.compile(r"bool|[iu](8|16)")
 
 
 class _Parts(NamedTuple):
@@ -63,8 +64,17 @@ def widened(identity: Identity, input_types: tuple[str, ...], positions: list[in
 def with_more_inputs(
     identity: Identity, input_types: tuple[str, ...], scalars: tuple[int, ...]
 ) -> Identity:
-    """The kernel with these scalars as its last inputs or, given none, with an unused bool."""
+    """The kernel with these scalars as its last inputs or, given none, with an unused bool.
+
+    It may also gain an unused last scalar.
+    """
     parts = _split(identity, input_types)
+    _, inputs, outputs, declared = signature_of(identity, input_types)
+    # With no float operand, a tensor of 32 bits would turn the kernel's arithmetic from f32 to f64.
+    if not float_positions(declared) and all(
+        _SMALL_INTEGER.match(x.dtype) for x in inputs + outputs
+    ):
+        parts.scalars.append("real: f32")
     # A derivation that names no input would give the new ones gradients too.
     for i, word in enumerate(parts.derivations):
         if word in ("backward", "value_and_grad"):

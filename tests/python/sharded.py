@@ -72,6 +72,8 @@ def check_placements(mesh):
     x, square = x.detach(), hipjit.unary("x*x")
     rows = distribute_tensor(x, mesh, [Shard(0)])
     assert_close(square(DTensor.from_local(x, mesh, [Partial()])).full_tensor(), 4 * x * x)
+    compiled = torch.compile(square, fullgraph=True, backend="aot_eager")
+    assert_close(compiled(rows).full_tensor(), x * x)
     assert_close(square(rows[:, 1:]).full_tensor(), x[:, 1:] ** 2)
     assert_close(square(_functional_collectives.all_reduce(x, "sum", mesh)[1:]), 4 * x[1:] ** 2)
     # DTensor must not reuse what it found for one kernel for another with the same operands.

@@ -103,6 +103,12 @@ def test_too_many_inputs_for_a_gradient():
         y.backward()
 
 
+def test_the_gradient_of_an_f8_output(device):
+    x = leaf([1, 2], device)
+    hipjit.define("f(x: f32) -> f8e4m3 { x*x }")(x).float().sum().backward()
+    assert x.grad.tolist() == [2, 4]
+
+
 def test_forward_mode(device):
     with forward_ad.dual_level():
         d = forward_ad.make_dual(torch.tensor(3.0, device=device), torch.ones((), device=device))

@@ -46,7 +46,8 @@ class OnGpu:
 add = hipjit.source(*{CODE!r})
 add(OnGpu(), numpy.float32(1), ctypes.c_int(4), grid=77, block=(96, 2), shared_bytes=512)
 state = bytes((ctypes.c_char * 512).in_dll(runtime, "state"))
-print(numpy.uint32([77, 96, 512]).tobytes() in state, numpy.uint64(memory.ctypes.data).tobytes() in state)
+sizes, address = numpy.uint32([77, 96, 512]), numpy.uint64(memory.ctypes.data)
+print(sizes.tobytes() in state, address.tobytes() in state)
 try:
     hipjit.source({TEXT!r}, "add")(OnGpu(), grid=1, block=1)
 except hipjit.CompileError as error:

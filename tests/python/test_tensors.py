@@ -49,6 +49,8 @@ def test_meta_and_fake_tensors_get_the_real_results_form():
         with pytest.raises(hipjit.ArgumentError, match="'x' must be f32, not f64"):
             kernel(fake, fake.double())
     assert type(square(fake[1:])) is type(fake)
+    with pytest.raises(ValueError, match="different devices"):
+        square(torch.ones(1), out=torch.ones(1, device="meta"))
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

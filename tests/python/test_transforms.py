@@ -143,6 +143,7 @@ def test_transforms_in_compiled_code(device):
 
     inputs, per_sample = operands(device), TRANSFORMS["per-sample"]
     assert_close(compile_whole(per_sample(ours))(*inputs), per_sample(theirs)(*inputs))
+    assert_close(torch.compile(tangent, backend="eager")(ours, *inputs), tangent(theirs, *inputs))
     assert_close(compile_whole(tangent)(ours, *inputs), tangent(theirs, *inputs))
 
 
@@ -158,6 +159,13 @@ def test_scalars_keep_every_bit_in_a_trace():
     x = torch.ones(1, dtype=torch.float64)
     traced = make_fx(lambda x: exact(x, n=2**64 - 1, a=0.1, b=-float("inf")))(x)
     assert [y.item() for y in traced(x)] == [2**64 - 1, 0.1, -float("inf")]
+
+
+def test_a_traced_scalar_does_not_change_the_type_of_the_arithmetic():
+    low_bits = hipjit.define("f(x: u8; n: i32) -> u8 { (i32)(sqrt(x)*1e7) + n }")
+    x, n = torch.arange(256).to(torch.uint8), torch.tensor(3)
+    traced = make_fx(lambda x, n: low_bits(x, n=n))(x, n)
+    assert torch.equal(traced(x, n + 1), low_bits(x, n=4))
 
 
 @pytest.mark.parametrize("imports", ["hipjit, torch", "torch, hipjit"])

@@ -14,7 +14,7 @@ from hipjit._core import ArgumentError, as_number
 from hipjit._rewrite import with_more_inputs
 from hipjit._signature import Identity, Parameter, kernel_of, signature_of
 from hipjit._torch.op import OP
-from hipjit._torch.shapes import DTYPES, type_names
+from hipjit._torch.shapes import DTYPES, check_one_device, type_names
 
 _AUTOCAST_TYPES = {"f16", "bf16", "f32"}
 # Scalars of these types have no value yet, or may have a gradient.
@@ -78,15 +78,16 @@ def call_operator(identity: Identity, inputs: Sequence[Any], keywords: dict[str,
     signature, device = signature_of(identity, types), (inputs or outputs)[0].device
     if out is not None:
         _check_outputs(outputs, signature.outputs)
+        check_one_device([*inputs, *outputs])
     tensors = list(map(_as_declared, inputs, types, signature.inputs))
     scalars = kernel_of(identity)._bind(types, dict(keywords))
     variable = tuple(i for i, value in enumerate(scalars) if isinstance(value, _VARIABLE))
-    if variable or not inputs:
-        identity = with_more_inputs(identity, types, variable)
-        tensors += [_as_input(scalars[i], signature.scalars[i], device) for i in variable]
     numbers = [as_number(value) for i, value in enumerate(scalars) if i not in variable]
-    # Tracers and the dispatcher find the device by a tensor.
-    tensors = tensors or [torch.zeros((), dtype=torch.bool, device=device)]
+    if variable or not inputs:  # Tracers and the dispatcher find the device by a tensor.
+        identity = with_more_inputs(identity, types, variable)
+        added = [_as_input(scalars[i], signature.scalars[i], device) for i in variable]
+        tensors += added or [torch.zeros((), dtype=torch.bool, device=device)]
+        numbers += [0] * (len(signature_of(identity).scalars) - len(numbers))
     results = OP(*identity, json.dumps(numbers), tensors)
     results = _store(results, outputs) if outputs else results
     return results[0] if len(results) == 1 else tuple(results)

@@ -108,6 +108,7 @@ def _autograd(
 ) -> list[Tensor]:
     below = keys & torch._C._after_autograd_keyset
     state = below, torch.is_grad_enabled(), torch._C._is_fwd_grad_enabled()
+    # Only apply() can tell if there is a tangent: compiled code does not announce its dual levels.
     with enable_single_level_autograd_function():
         return list(Call.apply(state, ((text, bare, dtype), scalars), *inputs))
 

@@ -44,9 +44,13 @@ def output_shapes(signature: Signature, shapes: Sequence[Sequence[int]]) -> list
         raise ArgumentError(f"the inputs do not broadcast: {error}") from error
 
 
-def empty_outputs(signature: Signature, inputs: Sequence[Tensor]) -> list[Tensor]:
-    if len({x.device for x in inputs}) > 1:
+def check_one_device(tensors: Sequence[Tensor]) -> None:
+    if len({x.device for x in tensors}) > 1:
         raise ValueError("the arrays are on different devices")
+
+
+def empty_outputs(signature: Signature, inputs: Sequence[Tensor]) -> list[Tensor]:
+    check_one_device(inputs)
 
     def empty(shape: Sequence[int], dtype: torch.dtype) -> Tensor:
         for x in inputs:

@@ -28,7 +28,16 @@ def _empty(like: Tensor, shape: tuple[int, ...], name: str) -> Tensor:
     return like.new_empty(shape, dtype=DTYPES[name])
 
 
-_PLAIN = Dispatcher(False, _WATCHERS, torch.is_grad_enabled, record, dispatch)
+_PLAIN = Dispatcher(
+    wraps=False,
+    watchers=_WATCHERS,
+    recording=torch.is_grad_enabled,
+    record=record,
+    dispatch=dispatch,
+    # What Inductor's programs use. They skip the dispatcher, and take half the time of empty_like.
+    empty_on_cpu=torch._C._dynamo.guards._empty_strided_cpu,
+    empty_on_gpu=torch._C._dynamo.guards._empty_strided_cuda,
+)
 _PLAIN_KIND = Kind(
     exchange=getattr(Tensor, "__dlpack_c_exchange_api__", None),
     export=torch.utils.dlpack.to_dlpack,
@@ -36,7 +45,7 @@ _PLAIN_KIND = Kind(
     empty=_empty,
     # What Triton uses too. torch.cuda.current_stream() would double the cost of a call.
     stream=getattr(torch._C, "_cuda_getCurrentRawStream", None),
-    written=torch.autograd.graph.increment_version,
+    written=torch._C._increment_version,
     dispatcher=_PLAIN,
 )
 _WRAPPER_KIND = _PLAIN_KIND._replace(dispatcher=_PLAIN._replace(wraps=True))
