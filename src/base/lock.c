@@ -4,8 +4,8 @@
 
 #include <pthread.h>
 
-static pthread_mutex_t locks[LOCK_COUNT];
-static pthread_cond_t sleepers[LOCK_COUNT];
+static pthread_mutex_t locks[] = {[0 ... LOCK_COUNT - 1] = PTHREAD_MUTEX_INITIALIZER};
+static pthread_cond_t sleepers[] = {[0 ... LOCK_COUNT - 1] = PTHREAD_COND_INITIALIZER};
 static unsigned generation;
 
 static void take_all(void) {
@@ -18,22 +18,15 @@ static void drop_all(void) {
         pthread_mutex_unlock(&locks[i]);
 }
 
-// A forked child makes its own: the parent's still count the threads that slept on them.
-static void create_locks(void) {
-    generation++;
-    for (int i = 0; i < LOCK_COUNT; i++) {
-        locks[i] = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-        sleepers[i] = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
-    }
-}
-
+// The child needs new conditions: the parent's still count the threads that slept on them.
 static void enter_child(void) {
+    generation++;
+    for (int i = 0; i < LOCK_COUNT; i++)
+        sleepers[i] = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     drop_all();
-    create_locks();
 }
 
 static void set_up(void) {
-    create_locks();
     pthread_atfork(take_all, drop_all, enter_child);
 }
 

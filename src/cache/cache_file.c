@@ -95,8 +95,7 @@ static bool check_format(database *db) {
         database_fail(db, SQLITE_PERM,
                       "it is from a newer hipjit, or its header is damaged, and is left as it is; "
                       "delete it, or set HIPJIT_CACHE_DIR to another folder");
-    if (version == FORMAT_VERSION &&
-        database_run(db, "PRAGMA application_id", NULL) == CACHE_FILE_ID)
+    if (version == FORMAT_VERSION)
         return true;
     if (database_run(db, "SELECT count(*) FROM sqlite_master", NULL))
         database_fail(db, SQLITE_NOTADB, "it is not a hipjit cache");

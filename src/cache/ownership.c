@@ -29,6 +29,10 @@ ownership ownership_of(database *db) {
     sqlite3_file *file = NULL;
     if (!db->failure)
         sqlite3_file_control(db->handle, "main", SQLITE_FCNTL_FILE_POINTER, &file);
+    char header[HEADER_SIZE];
+    if (file && file->pMethods->xRead(file, header, sizeof header, 0) == SQLITE_OK &&
+        number_at(header, FILE_ID_AT) == CACHE_FILE_ID)
+        return FILE_OURS; // as at every hit
     sqlite3_int64 size = 0;
     char page[FIRST_PAGE_SIZE] = "";
     int result = file ? file->pMethods->xFileSize(file, &size) : SQLITE_IOERR;

@@ -35,6 +35,15 @@ bool region_is_in_use(const region *r) {
     return fcntl(r->file, F_GETLK, &mark) != 0 || mark.l_type != F_UNLCK;
 }
 
+// A write that changes nothing, whatever other threads store there meanwhile. An atomic add of zero
+// would not do: a compiler may turn that into a read.
+__attribute__((no_sanitize("thread"))) static void rewrite(char *byte) {
+    char seen = 0;
+    while (
+        !__atomic_compare_exchange_n(byte, &seen, seen, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+        continue;
+}
+
 // Copying the contents would lose a store that came between the copy and the new mapping. A private
 // mapping of the same file replaces the shared one in one step, and the kernel then copies each
 // page at its first write.
@@ -44,13 +53,8 @@ jit_status region_withdraw(region *r, size_t first, size_t end) {
         return fail(JIT_ERROR_SYSTEM, "cannot take back memory from the daemon: %m");
     r->is_withdrawn = true;
     size_t page = (size_t)getpagesize();
-    for (size_t at = first; at < end; at = roundup(at + 1, page)) {
-        // A write that changes nothing, and that no compiler turns into a read as it may an add.
-        char seen = 0;
-        while (!__atomic_compare_exchange_n(&r->data[at], &seen, seen, false, __ATOMIC_RELAXED,
-                                            __ATOMIC_RELAXED))
-            continue;
-    }
+    for (size_t at = first; at < end; at = roundup(at + 1, page))
+        rewrite(&r->data[at]);
     return JIT_OK;
 }
 

@@ -6,6 +6,7 @@
 #include "client/region.h"
 #include "support/kernels.h"
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -171,7 +172,8 @@ Test(run, an_executor_that_dies_in_a_run_or_between_runs_is_replaced) {
     add_one_in_place(data);
     executor = executor_of(daemon);
     kill(executor, SIGKILL);
-    wait_until(!process_is_alive(executor));
+    // Its socket stays open until its last thread has gone.
+    wait_until(!process_is_alive(executor) && entries_in_proc((process){executor}, "task") == 1);
     add_one_in_place(data);
     assert_sequence(data, 4);
     cr_assert_eq(metric("runs"), runs + 2);
@@ -241,6 +243,9 @@ Test(run, a_stopped_daemon_that_wakes_cannot_overwrite_newer_data) {
     daemon_stop(daemon);
 }
 
+static int frozen_file = -1;
+static bool leaves_frozen_executor;
+
 // Names a target, then writes half of a run's output and dies.
 static void *play_dying_daemon(void *listening) {
     text message = {0};
@@ -255,6 +260,10 @@ static void *play_dying_daemon(void *listening) {
             static const int32_t zeros[COUNT / 2];
             cr_assert(pwrite(files.files[out->memory], zeros, sizeof zeros, (off_t)out->offset) >
                       0);
+            frozen_file = files.files[out->memory];
+            // This kind of lock shows even to the process that holds it.
+            if (leaves_frozen_executor)
+                cr_assert(fcntl(frozen_file, F_OFD_SETLK, &(struct flock){F_RDLCK}) == 0);
             close(*(int *)listening);
         } else {
             assert_ok(wire_write_reply(&(wire_reply){.payload = slice_of("cpu")}, &message));
@@ -290,7 +299,8 @@ Test(run, one_that_waits_for_a_compile_holds_up_no_other_run_or_fork_and_can_be_
     cr_assert(adds_rightly(remote, 1));
     gate_close();
     pthread_t slow;
-    cr_assert(pthread_create(&slow, NULL, add_slowly, &(int){2}) == 0);
+    int addend = 2;
+    cr_assert(pthread_create(&slow, NULL, add_slowly, &addend) == 0);
     compiling_worker();
     int32_t *data = shared_sequence();
     add_one_in_place(data);
@@ -324,7 +334,8 @@ typedef struct {
     int32_t rounds;
 } counting;
 
-static void *keep_counting(void *state) {
+// ThreadSanitizer takes a new mapping of the same memory for a write to it.
+__attribute__((no_sanitize("thread"))) static void *keep_counting(void *state) {
     counting *c = state;
     for (; !c->stop; c->rounds++)
         for (int i = 0; i < COUNT; i++)
@@ -365,6 +376,19 @@ Test(run, a_daemon_that_dies_loses_no_store_and_leaves_the_memory_shared_with_a_
     if (child == 0)
         _exit(data[7] = 0);
     cr_assert(waitpid(child, NULL, 0) == child && data[7] == 0);
+}
+
+Test(run, an_executor_that_is_frozen_in_a_run_cannot_overwrite_newer_data) {
+    int listening = mock_listen(sandbox_path("socket"));
+    pthread_t mock;
+    leaves_frozen_executor = true;
+    cr_assert(pthread_create(&mock, NULL, play_dying_daemon, &listening) == 0);
+    open_remote();
+    int32_t *data = shared_sequence();
+    add_one_beside(data);
+    pthread_join(mock, NULL);
+    cr_assert(pwrite(frozen_file, "late", 4, 0) == 4);
+    assert_sequence(data, 1);
 }
 
 Test(run, memory_that_is_withdrawn_loses_no_store_and_takes_none_from_outside) {
