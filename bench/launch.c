@@ -38,7 +38,7 @@ static void learn_arguments(subject *s) {
     d.backend = &(backend){.launch = record};
     spy.device = &d;
     recording = s;
-    REQUIRE(placement_launch(&spy, id, &j, NULL) == JIT_OK);
+    REQUIRE(placement_launch(&spy, id, &j, (launch_place){0}) == JIT_OK);
 }
 
 static double time_library(const subject *s) {

@@ -58,7 +58,12 @@ typedef enum jit_dtype {
     JIT_U8,
     JIT_U16,
     JIT_U32,
-    JIT_U64
+    JIT_U64,
+    JIT_F8E8M0,
+    /* These three lie two to a byte, and the shapes and strides of their tensors count bytes. */
+    JIT_F4E2M1,
+    JIT_I4,
+    JIT_U4
 } jit_dtype;
 
 #ifndef HIPJIT_NO_SHORT_NAMES
@@ -79,6 +84,8 @@ typedef enum jit_dtype {
 #define U16 JIT_U16
 #define U32 JIT_U32
 #define U64 JIT_U64
+#define F8E8M0 JIT_F8E8M0
+#define F4E2M1 JIT_F4E2M1
 #endif
 
 /* Each gives NULL, zero or JIT_NO_DTYPE for what is not a type. */
@@ -136,27 +143,35 @@ typedef struct jit_kernel jit_kernel;
 JIT_API jit_kernel *jit_unary(const char *expression, jit_dtype dtype);
 JIT_API jit_kernel *jit_unary_in(jit_context *context, const char *expression, jit_dtype dtype);
 
-/* A definition: "name(a: f16, b: f16; scale: f32) -> f16 { a * b * scale }". */
+/* A definition: "name(a: f16, b: f16; scale: f32) -> f16 { a * b * scale }". Types that it leaves
+ * open are settled by the tensors of each launch: "rms(x, w per column; eps) { ... }". */
 JIT_API jit_kernel *jit_define(const char *definition);
 JIT_API jit_kernel *jit_define_in(jit_context *context, const char *definition);
 
 /* These take the scalars of `kernel`. Given NULL, they return NULL and keep the last error. */
 /* (dy..., inputs...) -> one gradient for each float input */
 JIT_API jit_kernel *jit_backward(jit_kernel *kernel);
+/* (dy..., inputs...) -> the gradients of the inputs and scalars that are named, as in "x, w" */
+JIT_API jit_kernel *jit_backward_for(jit_kernel *kernel, const char *names);
 /* (dy, y) -> dx, where the kernel is one op whose output determines its slope */
 JIT_API jit_kernel *jit_backward_from_output(jit_kernel *kernel);
 /* (dy..., inputs...) -> (outputs..., gradients...) */
 JIT_API jit_kernel *jit_value_and_grad(jit_kernel *kernel);
 
-/* Loads every variant on the current device. After it, any launch can be captured in a graph. */
+/* The kernel that a launch with inputs of these types would run. */
+JIT_API jit_kernel *jit_for_types(jit_kernel *kernel, const jit_dtype *input_types, size_t count);
+
+/* Loads every variant on the current device. After it, any launch can be captured in a graph. With
+ * open types, that holds for the types that the kernel has had so far. */
 JIT_API jit_status jit_prepare(jit_kernel *kernel);
 
 #define JIT_MAX_TENSORS 24
 #define JIT_MAX_SCALARS 32
+#define JIT_MAX_RANK 64
 
 typedef struct jit_parameter {
     const char *name;
-    jit_dtype dtype;
+    jit_dtype dtype; /* JIT_NO_DTYPE if it follows from an open type */
 } jit_parameter;
 
 typedef struct jit_signature {
@@ -203,7 +218,13 @@ typedef struct jit_call {
     const jit_scalar *scalars;
     size_t scalar_count;
     void *stream; /* a hipStream_t or CUstream; NULL for the default stream */
+    /* Read only if `version` is JIT_CALL_WITH_SCRATCH: device memory for partial results, aligned
+     * to 16 bytes. A launch that needs more than it is given borrows from the runtime's pool. */
+    void *scratch;
+    size_t scratch_bytes;
 } jit_call;
+
+#define JIT_CALL_WITH_SCRATCH 1
 
 /* Both queue the work on the stream and return; on the CPU they return when it is done. */
 /* For a kernel with one input, one output and no scalars, on `count` contiguous elements. */
@@ -211,6 +232,18 @@ JIT_API jit_status jit_apply(jit_kernel *kernel, void *output, const void *input
                              void *stream);
 /* For any kernel. Inputs broadcast to the outputs' shape, as in NumPy. */
 JIT_API jit_status jit_launch(jit_kernel *kernel, const jit_call *call);
+/* How much scratch memory that launch would use. It may compile, as the launch would. */
+JIT_API jit_status jit_scratch_bytes(jit_kernel *kernel, const jit_call *call, size_t *bytes);
+
+typedef struct jit_output {
+    jit_dtype dtype;
+    int rank;
+    int64_t shape[JIT_MAX_RANK]; /* the first is -1 for a table, which may have any length */
+} jit_output;
+
+/* Fills in each output's type and shape for these inputs, whose data is not needed. */
+JIT_API jit_status jit_outputs_for(jit_kernel *kernel, const jit_tensor *inputs, size_t input_count,
+                                   jit_output *outputs);
 
 /* ---- Your own HIP source, on the GPU back ends: docs/source.md ---- */
 
@@ -258,9 +291,11 @@ typedef struct jit_progress {
  * given lasts until they return. */
 typedef struct jit_prewarm_options {
     unsigned version;
-    const char *manifest; /* its path */
-    const char *targets;  /* such as "gfx942,gfx1100"; NULL for those of this machine's devices */
-    const char *pack;     /* the file to write; NULL to fill the cache */
+    const char
+        *manifest; /* its path; or that of a pack or cache, whose kernels are compiled again */
+    const char
+        *targets; /* such as "gfx942,gfx1100"; NULL for the pack's, or this machine's devices' */
+    const char *pack; /* the file to write; NULL to fill the cache */
     /* If set, nothing is compiled. It is JIT_ERROR_NOT_CACHED unless every variant is in `pack`, or
      * with none in the context's packs, or with none of those in its cache. */
     int check;

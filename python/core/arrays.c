@@ -98,9 +98,9 @@ static int64_t mended_stride(int64_t stride, unsigned bits) {
 }
 
 static bool copy_axes(const dl_tensor *t, array_view *view) {
-    if (t->rank < 0 || t->rank > MAX_GIVEN_RANK)
+    if (t->rank < 0 || t->rank > JIT_MAX_RANK)
         return REFUSE(PyExc_ValueError, "the array has %d axes, and the limit is %d", t->rank,
-                      MAX_GIVEN_RANK);
+                      JIT_MAX_RANK);
     for (int axis = 0; axis < t->rank; axis++) {
         view->shape[axis] = t->shape[axis];
         if (t->strides)

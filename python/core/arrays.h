@@ -29,7 +29,7 @@ typedef struct {
     array_device device;
     bool read_only;
     // Copies: a borrowed tensor's own last only until Python next runs, on any thread.
-    int64_t shape[MAX_GIVEN_RANK], strides[MAX_GIVEN_RANK];
+    int64_t shape[JIT_MAX_RANK], strides[JIT_MAX_RANK];
 } array_view;
 
 // _core.set_kind_finder(function)

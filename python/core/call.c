@@ -78,7 +78,7 @@ static bool add_new_output(call *c, size_t inputs, const jit_tensor *wanted) {
 }
 
 static bool add_new_outputs(call *c, const jit_signature *s) {
-    int64_t shape[MAX_GIVEN_RANK];
+    int64_t shape[JIT_MAX_RANK];
     jit_tensor wanted = {.shape = shape};
     if (layout_broadcast(c->tensors, s->input_count, &wanted.rank, shape) != JIT_OK)
         return raise_last_error();

@@ -20,7 +20,25 @@
              .from = {{{1024, {7, 25}, {5, 12}}, {2048, {7, 25}, {8, 12}}},                        \
                       {{1024, {7, 45}, {5, 24}}, {4096, {12, 45}, {13, 24}}}},                     \
              .half_load = {4, 2},                                                                  \
-             .uncached_b = {16, 32}}
+             .uncached_b = {16, 32}},                                                              \
+    .sweep = {.lane_elements = 32,                                                                 \
+              .held_bytes = 128,                                                                   \
+              .most_unrolled_cost = 2400,                                                          \
+              .most_recomputed = 12,                                                               \
+              .reads_once = true,                                                                  \
+              .narrowest_team = 4,                                                                 \
+              .widest_team = 64,                                                                   \
+              .far_stride = 8,                                                                     \
+              .gathered_each = 8,                                                                  \
+              .block_lanes = 256,                                                                  \
+              .column_lanes = 256,                                                                 \
+              .resident_lanes = 1024,                                                              \
+              .shared_overhead = 2048,                                                             \
+              .split_below = {8, 1},                                                               \
+              .longest_sum = 256,                                                                  \
+              .finish_columns = 32,                                                                \
+              .narrowest_finish = 8,                                                               \
+              .finish_blocks = 8}
 
 // Measured on an H100, and taken as it is for NVIDIA's other families.
 static const tuning nvidia = {ANY_GPU, .ragged_rows = {.shortest = 128, .least_load = 16}};
@@ -49,6 +67,23 @@ static const tuning cpu = {
              .from = {{CPU_TILE, CPU_TILE}, {CPU_TILE, CPU_TILE}},
              .half_load = {4, 2},
              .uncached_b = {16, 32}},
+    .sweep = {.lane_elements = 512,
+              .held_bytes = 8192,
+              .most_unrolled_cost = UINT_MAX,
+              .most_recomputed = 12,
+              .narrowest_team = 1,
+              .widest_team = 1,
+              .far_stride = 8,
+              .gathered_each = 16,
+              .block_lanes = 1,
+              .column_lanes = 32,
+              .resident_lanes = 1,
+              .block_elements = 1 << 14,
+              .split_below = {1, 1},
+              .longest_sum = 256,
+              .finish_columns = 128,
+              .narrowest_finish = 128,
+              .finish_blocks = 8},
 };
 
 enum { KIB = 1 << 10, MIB = 1 << 20 };

@@ -59,6 +59,27 @@ typedef struct {
         unsigned half_load[2];  // up to this load, lanes take half as many elements as they can
         unsigned uncached_b[2]; // the longest side b in a job past the cache
     } tile;
+
+    // Kernels with levels: see arguments/sweep_arguments.h.
+    struct {
+        unsigned lane_elements;      // the most that a lane takes from a chunk
+        unsigned held_bytes;         // of registers, for what it keeps of them
+        unsigned most_unrolled_cost; // of the maths for all of them
+        unsigned most_recomputed;    // instructions: a costlier value is kept for later stages
+        bool reads_once;             // for a row's maximum and its sum of exponentials
+        unsigned narrowest_team, widest_team;
+        unsigned far_stride;      // in elements: from here, lanes go across rows and not along them
+        unsigned gathered_each;   // partial results that a lane gathers for each chunk of its piece
+        unsigned block_lanes;     // in a usual block
+        unsigned column_lanes;    // in one that keeps sums per column
+        unsigned resident_lanes;  // that a unit is sure to run at once
+        unsigned block_elements;  // that a block takes at least, where starting one is costly
+        unsigned shared_overhead; // bytes that a block needs beside its stash; zero for no stash
+        unsigned split_below[2];  // rows for each unit, by whether a split row is read again
+        unsigned longest_sum;     // of rows, in one lane's register: its error grows with this
+        unsigned finish_columns, narrowest_finish; // in a block that combines partial results
+        unsigned finish_blocks;                    // the most of those, for each unit
+    } sweep;
 } tuning;
 
 enum { CONVERTS_BF16 = 1, CONVERTS_OCP_F8 = 2, CONVERTS_FNUZ_F8 = 4 };

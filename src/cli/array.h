@@ -9,7 +9,7 @@ typedef struct {
     jit_dtype dtype; // JIT_NO_DTYPE for raw bits, as NumPy saves the types that it lacks
     unsigned element_size;
     int rank;
-    int64_t shape[MAX_GIVEN_RANK];
+    int64_t shape[JIT_MAX_RANK];
     bool first_index_fastest;
     size_t count;
     text storage;

@@ -6,6 +6,9 @@
 // The kernels' own conversions, compiled for the host.
 #define DEVICE __attribute__((unused)) static inline
 #define abs_f64 fabs
+#define abs_f32 fabsf
+#define fmin_f32 fminf
+#define fmax_f32 fmaxf
 // clang-format off
 #include "templates/preludes/types.hip"
 #include "templates/preludes/bits.hip"
@@ -18,7 +21,9 @@
     X(F8E4M3, f8e4m3)                                                                              \
     X(F8E5M2, f8e5m2)                                                                              \
     X(F8E4M3FNUZ, f8e4m3fnuz)                                                                      \
-    X(F8E5M2FNUZ, f8e5m2fnuz)
+    X(F8E5M2FNUZ, f8e5m2fnuz)                                                                      \
+    X(F8E8M0, f8e8m0)                                                                              \
+    X(F4E2M1, f4e2m1)
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "elements are the low bytes of a word");
 

@@ -50,7 +50,7 @@ static bool read_shape(header *h, array *a) {
     if (!accept_word(h, "("))
         return false;
     for (a->rank = 0; !accept_word(h, ")"); accept_word(h, ",")) {
-        if (a->rank == MAX_GIVEN_RANK || *h->at < '0' || *h->at > '9')
+        if (a->rank == JIT_MAX_RANK || *h->at < '0' || *h->at > '9')
             return false;
         errno = 0;
         a->shape[a->rank++] = strtoll(h->at, (char **)&h->at, 10);

@@ -188,7 +188,7 @@ static jit_status choose_home(remote *r, const program *p, const layout *l, unsi
     if (offset < a->memory.size && range.end - range.first <= a->memory.size - offset)
         return JIT_OK;
     return fail(JIT_ERROR_ARGUMENT, "'%s' reaches outside its allocation of %zu bytes",
-                operand_parameter(p, operand)->name, a->memory.size);
+                program_operand(p, operand)->name, a->memory.size);
 }
 
 static jit_status take_staging(remote *r, size_t size, region *staging) {

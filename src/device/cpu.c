@@ -52,6 +52,16 @@ static jit_status release(const device *d, void *memory) {
     return JIT_OK;
 }
 
+static jit_status borrow(const device *d, size_t bytes, void *stream, void **memory) {
+    (void)stream;
+    return alloc(d, bytes, memory);
+}
+
+static void give_back(const device *d, void *memory, void *stream) {
+    (void)stream;
+    release(d, memory);
+}
+
 static jit_status copy(const device *d, void *to, const void *from, size_t bytes) {
     (void)d;
     memmove(to, from, bytes);
@@ -175,6 +185,8 @@ const backend cpu_backend = {.count = count,
                              .enter = enter,
                              .alloc = alloc,
                              .release = release,
+                             .borrow = borrow,
+                             .give_back = give_back,
                              .copy = copy,
                              .sync = sync_stream,
                              .is_capturing = is_capturing,

@@ -42,6 +42,10 @@ typedef struct backend {
 
     jit_status (*alloc)(const device *d, size_t bytes, void **memory);
     jit_status (*release)(const device *d, void *memory);
+    // Memory for work that is queued on the stream between the two calls. Neither waits, and both
+    // can be captured in a graph.
+    jit_status (*borrow)(const device *d, size_t bytes, void *stream, void **memory);
+    void (*give_back)(const device *d, void *memory, void *stream);
     // Differs once a reset has freed the memory, even if its address is in use again. NULL where
     // memory lasts as long as its device.
     uint64_t (*allocation_id)(void *memory);

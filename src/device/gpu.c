@@ -189,6 +189,31 @@ jit_status gpu_release(const device *d, void *memory) {
     return gpu_check(runtime, BESIDE_CAPTURES(runtime, runtime->release(memory)), "free memory");
 }
 
+// By default the pool returns all its free memory at each wait for the device, and the next launch
+// would pay to map it again. A larger setting of the program's own is left alone.
+static gpu_result have_pool_keep(const gpu_runtime *runtime, int ordinal) {
+    uint64_t kept = 0, wanted = 64 << 20;
+    gpu_pool pool = NULL;
+    gpu_result result =
+        runtime->pool(&pool, ordinal) ?: runtime->pool_get(pool, GPU_POOL_KEPT_BYTES, &kept);
+    return result || kept >= wanted ? result
+                                    : runtime->pool_set(pool, GPU_POOL_KEPT_BYTES, &wanted);
+}
+
+jit_status gpu_borrow(const device *d, size_t bytes, void *stream, void **memory) {
+    gpu_runtime *runtime = runtime_of(d);
+    if (!runtime->has_borrowed[d->ordinal] &&
+        !atomic_exchange(&runtime->has_borrowed[d->ordinal], true))
+        gpu_forget(runtime, BESIDE_CAPTURES(runtime, have_pool_keep(runtime, d->ordinal)));
+    return gpu_check(runtime, BESIDE_CAPTURES(runtime, runtime->borrow(memory, bytes, stream)),
+                     "allocate scratch memory");
+}
+
+void gpu_give_back(const device *d, void *memory, void *stream) {
+    const gpu_runtime *runtime = runtime_of(d);
+    gpu_forget(runtime, BESIDE_CAPTURES(runtime, runtime->give_back(memory, stream)));
+}
+
 jit_status gpu_copy(const device *d, void *to, const void *from, size_t bytes) {
     const gpu_runtime *runtime = runtime_of(d);
     if (gpu_is_capturing(d, NULL))

@@ -10,8 +10,9 @@
 enum { GPU_MAX_DEVICES = 256 };
 
 typedef int gpu_result, gpu_attribute, gpu_function_attribute, gpu_capture_status, gpu_capture_mode,
-    gpu_copy_kind, gpu_pointer_attribute;
-typedef void *gpu_context, *gpu_stream, *gpu_module, *gpu_function, *gpu_memory, gpu_properties;
+    gpu_copy_kind, gpu_pointer_attribute, gpu_pool_attribute;
+typedef void *gpu_context, *gpu_stream, *gpu_module, *gpu_function, *gpu_memory, *gpu_pool,
+    gpu_properties;
 typedef cuda_launch_config gpu_launch_config;
 
 typedef struct gpu_runtime {
@@ -30,6 +31,7 @@ typedef struct gpu_runtime {
     atomic_int device_total; // zero until the runtime is open and has a device
     bool is_inherited;       // it was opened before a fork, and this is the child
     _Atomic(const device *) devices;
+    atomic_bool has_borrowed[GPU_MAX_DEVICES];
 } gpu_runtime;
 
 extern gpu_runtime hip_runtime, cuda_runtime;
@@ -58,6 +60,8 @@ static inline jit_status gpu_check(const gpu_runtime *runtime, gpu_result result
 
 jit_status gpu_alloc(const device *d, size_t bytes, void **memory);
 jit_status gpu_release(const device *d, void *memory);
+jit_status gpu_borrow(const device *d, size_t bytes, void *stream, void **memory);
+void gpu_give_back(const device *d, void *memory, void *stream);
 jit_status gpu_copy(const device *d, void *to, const void *from, size_t bytes);
 jit_status gpu_sync(const device *d, void *stream);
 bool gpu_is_capturing(const device *d, void *stream);
@@ -69,4 +73,4 @@ jit_status gpu_launch(const device *d, const device_launch *launch);
 
 #define GPU_BACKEND_CALLS                                                                          \
     .alloc = gpu_alloc, .copy = gpu_copy, .sync = gpu_sync, .is_capturing = gpu_is_capturing,      \
-    .load = gpu_load
+    .load = gpu_load, .borrow = gpu_borrow, .give_back = gpu_give_back

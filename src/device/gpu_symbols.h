@@ -10,6 +10,13 @@
     X(attribute, hipDeviceGetAttribute, cuDeviceGetAttribute, (int *, gpu_attribute, int))         \
     X(alloc, hipMalloc, cuMemAlloc_v2, (gpu_memory *, size_t))                                     \
     X(release, hipFree, cuMemFree_v2, (gpu_memory))                                                \
+    X(borrow, hipMallocAsync, cuMemAllocAsync, (gpu_memory *, size_t, gpu_stream))                 \
+    X(give_back, hipFreeAsync, cuMemFreeAsync, (gpu_memory, gpu_stream))                           \
+    X(pool, hipDeviceGetDefaultMemPool, cuDeviceGetDefaultMemPool, (gpu_pool *, int))              \
+    X(pool_get, hipMemPoolGetAttribute, cuMemPoolGetAttribute,                                     \
+      (gpu_pool, gpu_pool_attribute, void *))                                                      \
+    X(pool_set, hipMemPoolSetAttribute, cuMemPoolSetAttribute,                                     \
+      (gpu_pool, gpu_pool_attribute, void *))                                                      \
     X(sync, hipStreamSynchronize, cuStreamSynchronize, (gpu_stream))                               \
     X(is_capturing, hipStreamIsCapturing, cuStreamIsCapturing, (gpu_stream, gpu_capture_status *)) \
     X(swap_capture_mode, hipThreadExchangeStreamCaptureMode, cuThreadExchangeStreamCaptureMode,    \
@@ -48,6 +55,7 @@
 enum {
     GPU_ERROR_CAPTURE_IMPLICIT = 906,
     GPU_CAPTURE_RELAXED = 2,
+    GPU_POOL_KEPT_BYTES = 4,
 
     HIP_COPY_DEFAULT = 4,
     HIP_ATTRIBUTE_UNITS = 63,

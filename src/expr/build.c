@@ -246,11 +246,22 @@ node *build_op(graph *g, op_id op, node *const *args) {
     return build_op_in(g, op, ops[op].domain, args);
 }
 
+node *build_like(graph *g, const node *n, node *const *args) {
+    if (n->op == OP_CONVERT)
+        return build_convert(g, args[0], n->type);
+    if (n->arity && ops[n->op].role == ROLE_PLAIN)
+        return build_op(g, n->op, args);
+    return graph_intern(g, (node){.args = {args[0], args[1]},
+                                  .bits = n->bits,
+                                  .type = n->type,
+                                  .op = n->op,
+                                  .level = n->level,
+                                  .is_short = n->is_short});
+}
+
 node *build_copy(graph *g, const node *n, const node_order *order, node *const *copies) {
     node *args[MAX_ARITY] = {0};
     for (unsigned i = 0; i < n->arity; i++)
         args[i] = copies[order->position[n->args[i]->id]];
-    if (n->arity == 0)
-        return graph_intern(g, (node){.op = n->op, .type = n->type, .bits = n->bits});
-    return n->op == OP_CONVERT ? build_convert(g, args[0], n->type) : build_op(g, n->op, args);
+    return build_like(g, n, args);
 }

@@ -27,5 +27,7 @@ node *build_settle(graph *g, node *value, jit_dtype context);
 
 // The type that arithmetic on a stored type uses in this graph.
 jit_dtype build_compute_type(const graph *g, jit_dtype stored);
-// Another graph's node, rebuilt here over `copies`, the copies of what comes before it in `order`.
+// Another graph's node, rebuilt here over these operands.
+node *build_like(graph *g, const node *n, node *const *args);
+// The same over `copies`, the copies of what comes before it in `order`.
 node *build_copy(graph *g, const node *n, const node_order *order, node *const *copies);

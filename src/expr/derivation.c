@@ -1,6 +1,7 @@
 #include "expr/derivation.h"
 
 #include "expr/derive.h"
+#include "expr/read.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -22,7 +23,7 @@ static bool starts_derivation(workspace *w, token t) {
         return false;
     token after = lex_after(w, t);
     return !token_is(after, "=") && !token_is(after, ",") &&
-           !(token_is(after, "(") && token_is(lex_after(w, lex_after(w, after)), ":"));
+           !(token_is(after, "(") && read_is_definition(w, after.text.data));
 }
 
 // items = "[" (name | position) ("," (name | position))* "]"
@@ -57,26 +58,33 @@ void derivations_read(draft *k) {
     }
 }
 
+// The scalars are numbered after the inputs.
+static jit_parameter parameter_at(const draft *k, size_t position) {
+    return position < k->input_count ? k->inputs[position] : k->scalars[position - k->input_count];
+}
+
 static _Noreturn void fail_no_input(draft *k, token item) {
     char names[320] = "";
-    for (size_t i = 0, size = 0; i < k->input_count && size < sizeof names; i++)
+    for (size_t i = 0, size = 0; i < k->input_count + k->scalar_count && size < sizeof names; i++)
         size += (size_t)snprintf(names + size, sizeof names - size, "%s%.40s", i ? ", " : "",
-                                 k->inputs[i].name);
-    workspace_fail(&k->w, "the kernel has no input '%.*s'; its inputs, from position 0, are: %s",
-                   (int)MIN(item.text.size, 60), item.text.data, names);
+                                 parameter_at(k, i).name);
+    workspace_fail(
+        &k->w, "the kernel has no input '%.*s'; its inputs and scalars, from position 0, are: %s",
+        (int)MIN(item.text.size, 60), item.text.data, names);
 }
 
 static size_t position_of(draft *k, token item) {
     size_t position = 0, matches = 0;
-    for (size_t i = 0; i < k->input_count; i++)
-        if (item.kind == TOKEN_NAME ? slice_is(item.text, k->inputs[i].name) : item.integer == i)
+    for (size_t i = 0; i < k->input_count + k->scalar_count; i++)
+        if (item.kind == TOKEN_NAME ? slice_is(item.text, parameter_at(k, i).name)
+                                    : item.integer == i)
             position = i, matches++;
     if (!matches)
         fail_no_input(k, item);
     // A gradient is named after its value, and that name may be taken.
     if (matches > 1)
         workspace_fail(&k->w, "%zu inputs are named '%.60s'; give a position, from 0", matches,
-                       k->inputs[position].name);
+                       parameter_at(k, position).name);
     return position;
 }
 
@@ -85,7 +93,11 @@ static gradient_list named_gradients(draft *k, const derivation *d) {
     for (size_t i = 0; i < d->item_count; i++) {
         k->w.caret = d->items[i].text.data;
         size_t position = position_of(k, d->items[i]);
-        jit_parameter input = k->inputs[position];
+        jit_parameter input = parameter_at(k, position);
+        if (position < k->input_count && k->input_forms[position].is_table)
+            workspace_fail(&k->w,
+                           "'%.60s' is a table that is indexed, and such a table has no gradient",
+                           input.name);
         if (!type_is_float(input.dtype))
             workspace_fail(&k->w, "'%.60s' is %s, and only a float input has a gradient",
                            input.name, types[input.dtype].name);

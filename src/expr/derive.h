@@ -4,13 +4,14 @@
 
 #include "expr/draft.h"
 
-// The float inputs whose gradients are wanted, in the order of the outputs that hold them.
+// The float inputs whose gradients are wanted, in the order of the outputs that hold them. The
+// scalars are numbered after the inputs.
 typedef struct {
     uint8_t positions[JIT_MAX_TENSORS];
     size_t count;
 } gradient_list;
 
-// What is wanted where no input is named: every float input.
+// What is wanted where no input is named: every float input that is not a table.
 gradient_list derive_every_gradient(const draft *k);
 
 // With `keep_values`, the kernel's own outputs stand before the gradients.

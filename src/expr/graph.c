@@ -34,7 +34,20 @@ static bool is_truth(const node *n) {
     return ops[n->op].gives_truth;
 }
 
+// An elementwise op varies with whatever its operands do.
+static void inherit_extent(node *n) {
+    n->level = LEVEL_CONSTANT;
+    n->is_short = false;
+    for (unsigned a = 0; a < MAX_ARITY && n->args[a]; a++) {
+        n->level = level_join(n->level, n->args[a]->level);
+        n->is_short |= n->args[a]->is_short && level_has_columns(n->args[a]->level);
+    }
+}
+
 node *graph_intern(graph *g, node shape) {
+    if (shape.args[0] && ops[shape.op].role <= ROLE_TYPED)
+        inherit_extent(&shape);
+    g->looks_along_rows |= ops[shape.op].role > ROLE_TYPED;
     if (2 * g->count >= g->capacity && g->count < g->rules->node_limit)
         grow(g);
     node **slot = slot_for(g, &shape);
@@ -44,6 +57,7 @@ node *graph_intern(graph *g, node shape) {
         workspace_fail(g->w, "the kernel grows past the limit of %zu nodes", g->rules->node_limit);
     node *n = *slot = workspace_alloc(g->w, 1, sizeof *n);
     *n = shape;
+    n->arity = 0;
     n->id = (uint32_t)g->count++;
     while (n->arity < MAX_ARITY && n->args[n->arity])
         n->arity++;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "expr/levels.h"
 #include "expr/ops.h"
 #include "expr/types.h"
 #include "expr/workspace.h"
@@ -25,12 +26,15 @@ struct node {
     // These fields identify the node.
     node *args[MAX_ARITY];
     union {
-        // An integer literal, sign-extended; an input's or scalar's index; a form_use.
+        // An integer literal, sign-extended; an input's or scalar's index; a form_use; the extent
+        // that a reduction runs over.
         uint64_t bits;
         double real; // a float literal
     };
-    op_id op;
     jit_dtype type;
+    op_id op;
+    level level;
+    bool is_short; // its row is the shorter of the kernel's two: see lengths.h
     // Made of literals alone, and waiting for its context to give it a type. Until then `type` is
     // i64 or f64, and only says whether it is fractional.
     bool weak;
@@ -44,11 +48,32 @@ struct node {
     };
 };
 
+// The values that something has.
+typedef struct {
+    level level;
+    bool is_short;
+} extent;
+
+static inline uint64_t extent_bits(extent e) {
+    return e.level | (uint64_t)e.is_short << 8;
+}
+
+static inline extent node_extent(const node *n) {
+    return (extent){n->level, n->is_short};
+}
+
+// What a reduction runs over. Its operand may be coarser, and is then repeated.
+static inline extent node_domain(const node *n) {
+    return (extent){(level)n->bits, n->bits >> 8};
+}
+
 // The pass that makes a graph says what becomes of an op as it is added.
 typedef struct {
     // The node to use in place of `shape`, or NULL for itself. Its operands share `type`.
     node *(*rewrite)(graph *g, node *shape, jit_dtype type);
     size_t node_limit;
+    // The definition of an op that is defined by reductions. NULL where such ops are kept.
+    node *(*expand)(graph *g, const node *n);
 } graph_rules;
 
 struct graph {
@@ -56,6 +81,12 @@ struct graph {
     const graph_rules *rules;
     jit_dtype real; // the float compute type: what narrower floats and promoted integers become
     bool for_cpu, narrow; // when lowering: which forms apply
+    // When lowering a kernel with levels: log2 of a vector's width, and whether any output is so
+    // coarse that a quotient's last bit could show in it.
+    unsigned vector_bits;
+    bool rounds_coarsely;
+    extent reducing;       // within a reduction's definition: its level, and its operand's length
+    bool looks_along_rows; // some node is not elementwise
     // Open-addressed, by identity. A map's entries would take more room than the nodes do.
     node **slots;
     size_t count, capacity;

@@ -3,6 +3,7 @@
 #include "expr/build.h"
 #include "expr/fold.h"
 #include "expr/parse.h"
+#include "expr/rows.h"
 
 static form_use choose_form(const graph *g, const op_info *op, jit_dtype type) {
     bool single = type == JIT_F32, real = type_is_float(type);
@@ -19,9 +20,44 @@ static form_use choose_form(const graph *g, const op_info *op, jit_dtype type) {
     return use;
 }
 
+static bool is_column(const node *n) {
+    return n->op == OP_COLUMN && n->level == LEVEL_COLUMN;
+}
+
+// column() is compared with a row's value in 32 bits, as a place within the vector.
+static node *compare_in_vector(graph *g, const node *shape) {
+    for (int i = 0; i < 2; i++) {
+        node *other = shape->args[1 - i], *args[MAX_ARITY] = {0};
+        if (!is_column(shape->args[i]) || other->level != LEVEL_ROW)
+            continue;
+        node *before = graph_integer(g, UINT64_MAX, JIT_I64);
+        node *first = rows_position(g, OP_COLUMN, (extent){level_of_groups(g->vector_bits)});
+        node *place = BUILD(g, OP_SUB, BUILD(g, OP_MAX, other, before), first);
+        place = BUILD(g, OP_CLAMP, place, before, graph_integer(g, 1U << g->vector_bits, JIT_I64));
+        args[i] = rows_position(g, OP_SLOT, (extent){0});
+        args[1 - i] = build_convert(g, place, JIT_I32);
+        return build_op(g, shape->op, args);
+    }
+    return NULL;
+}
+
+// What only pays where many elements share a value.
+static node *rewrite_with_levels(graph *g, const node *shape, jit_dtype type) {
+    node *a = shape->args[0], *b = shape->args[1];
+    if (op_is_comparison(shape->op))
+        return compare_in_vector(g, shape);
+    if (shape->op != OP_DIV || type != JIT_F32 || g->for_cpu || a->level != LEVEL_ELEMENT ||
+        b->level == LEVEL_ELEMENT || b->level == LEVEL_COLUMN)
+        return NULL;
+    return BUILD(g, g->narrow && !g->rounds_coarsely ? OP_ROUGH_QUOTIENT : OP_SHARED_QUOTIENT, a,
+                 b);
+}
+
 // An op is replaced by its definition until only code is left.
 static node *rewrite(graph *g, node *shape, jit_dtype type) {
     node *known = fold(g, shape->op, shape->args, true);
+    if (!known && g->vector_bits)
+        known = rewrite_with_levels(g, shape, type);
     if (known)
         return known;
     shape->bits = choose_form(g, &ops[shape->op], type);
@@ -39,8 +75,11 @@ static bool is_narrow_float(jit_dtype type) {
 // float output, through ops that do not magnify it.
 static bool *find_exact(workspace *w, const program *p, const node_order *order) {
     bool *exact = workspace_alloc(w, order->count, sizeof *exact);
-    for (size_t i = 0; i < p->output_count; i++)
-        exact[order->position[p->results[i]->id]] |= !is_narrow_float(p->outputs[i].dtype);
+    for (size_t i = 0; i < p->result_count; i++) {
+        const node *n = p->results[i];
+        exact[order->position[n->id]] |=
+            !is_narrow_float(n->op == OP_STORE ? n->type : p->outputs[i].dtype);
+    }
     for (size_t i = order->count; i-- > 0;) {
         const node *n = order->nodes[i];
         for (unsigned a = 0; a < n->arity; a++) {
@@ -52,51 +91,114 @@ static bool *find_exact(workspace *w, const program *p, const node_order *order)
     return exact;
 }
 
-static node *build_store(graph *g, const node *written, node *value, jit_dtype type) {
-    // A plain copy keeps every bit, which a trip through the compute type would not.
-    if (written->op == OP_CONVERT && written->args[0]->op == OP_INPUT &&
-        written->args[0]->type == type && written->type == build_compute_type(g, type))
-        return value->args[0];
+node *lower_for_store(graph *g, node *value, jit_dtype type) {
     if (type_is_float(value->type) && !type_is_float(type) && type != JIT_BOOL)
         value = BUILD(g, OP_RINT, value);
     return build_convert(g, value, type);
 }
 
-static unsigned cost_of(const node *n) {
+static node *build_store(graph *g, const node *written, node *value, jit_dtype type) {
+    // A plain copy keeps every bit, which a trip through the compute type would not.
+    if (written->op == OP_CONVERT &&
+        (written->args[0]->op == OP_INPUT || written->args[0]->op == OP_VIEW) &&
+        written->args[0]->type == type && written->type == build_compute_type(g, type))
+        return value->args[0];
+    return lower_for_store(g, value, type);
+}
+
+unsigned lowered_cost(const node *n) {
     if (n->op == OP_CONVERT) {
         jit_dtype from = n->args[0]->type;
         bool f8 = (is_narrow_float(from) && types[from].size == 1) ||
                   (is_narrow_float(n->type) && types[n->type].size == 1);
         return f8 ? 6 : 1;
     }
-    unsigned cost = n->arity ? ops[n->op].forms[n->bits].cost : 0;
-    return n->type == JIT_F64 ? 3 * cost : cost;
+    unsigned cost = ops[n->op].role > ROLE_TYPED ? ops[n->op].role == ROLE_REDUCTION
+                    : n->arity                   ? ops[n->op].forms[n->bits].cost
+                                                 : 0;
+    return (n->type == JIT_F64 ? 3 * cost : cost) >> level_group_bits(n->level);
 }
 
-static void lower(const program *p, bool for_cpu, lowered *out) {
+static bool is_along_row(const node *n) {
+    return n->level == LEVEL_ROW && node_domain(n).level == LEVEL_ELEMENT;
+}
+
+// sum(exp(v - top)) for one or two operands.
+static node *sum_of_decays(graph *g, node *const *values, node *top, extent over, level to) {
+    node *lowest = graph_real(g, -__builtin_inf(), top->type);
+    top = BUILD(g, OP_SELECT, BUILD(g, OP_EQ, top, lowest), graph_real(g, 0, top->type), top);
+    node *sum = BUILD(g, OP_DECAY, BUILD(g, OP_SUB, values[0], top));
+    if (values[1])
+        sum = BUILD(g, OP_ADD, sum, BUILD(g, OP_DECAY, BUILD(g, OP_SUB, values[1], top)));
+    return to == over.level ? sum : rows_reduce(g, OP_SUM, sum, NULL, over, to);
+}
+
+// To be read once, each vector is summed beside its own maximum, and those sums are rescaled as
+// they are combined. The row's maximum is taken from the same vectors'.
+static node *lower_maximum(graph *g, const node *n, node *const *args, bool reads_once) {
+    extent over = node_domain(n), vectors = {level_of_groups(g->vector_bits)};
+    bool by_vectors = reads_once && is_along_row(n);
+    level to = by_vectors ? vectors.level : n->level;
+    node *top = args[1] ? BUILD(g, OP_MAX, args[0], args[1]) : args[0];
+    top = to == over.level ? top : rows_reduce(g, OP_TOP, top, NULL, over, to);
+    node *sum = n->op == OP_SUM_EXP ? sum_of_decays(g, args, top, over, to) : NULL;
+    if (!by_vectors)
+        return sum ?: top;
+    return rows_reduce(g, sum ? OP_SCALED_SUM : OP_TOP, top, sum, vectors, LEVEL_ROW);
+}
+
+static node *lower_node(graph *g, const node *n, const node_order *order, node *const *copies,
+                        bool reads_once) {
+    node *args[MAX_ARITY] = {0};
+    for (unsigned a = 0; a < n->arity; a++)
+        args[a] = copies[order->position[n->args[a]->id]];
+    if (n->op == OP_TOP || n->op == OP_SUM_EXP)
+        return lower_maximum(g, n, args, reads_once);
+    if (n->op == OP_STORE)
+        args[0] = build_store(g, n->args[0], args[0], n->type);
+    return build_like(g, n, args);
+}
+
+// Inlined beside setjmp, its variables would count as clobbered.
+static __attribute__((noinline)) void lower(const program *p, graph g, bool reads_once,
+                                            lowered *out) {
     const node_order order = p->order;
     const bool *exact = find_exact(&out->w, p, &order);
-    graph g = {.w = &out->w, .rules = &rules, .real = p->real, .for_cpu = for_cpu};
+    for (size_t i = 0; i < p->output_count; i++)
+        g.rounds_coarsely |= types[p->outputs[i].dtype].size == 1;
     node **copies = workspace_alloc(&out->w, order.count, sizeof(node *));
     for (size_t i = 0; i < order.count; i++) {
         g.narrow = !exact[i];
-        copies[i] = build_copy(&g, order.nodes[i], &order, copies);
+        copies[i] = lower_node(&g, order.nodes[i], &order, copies, reads_once);
     }
-    for (size_t i = 0; i < p->output_count; i++)
-        out->results[i] = build_store(&g, p->results[i], copies[order.position[p->results[i]->id]],
-                                      p->outputs[i].dtype);
-
-    out->order = graph_order(&g, out->results, p->output_count);
+    for (size_t i = 0; i < p->result_count; i++) {
+        node *result = copies[order.position[p->results[i]->id]];
+        out->results[i] = result->op == OP_STORE
+                              ? result
+                              : build_store(&g, p->results[i], result, p->outputs[i].dtype);
+    }
+    out->order = graph_order(&g, out->results, p->result_count);
     for (size_t i = 0; i < out->order.count; i++)
-        out->cost += cost_of(out->order.nodes[i]);
+        out->cost += lowered_cost(out->order.nodes[i]);
 }
 
-jit_status program_lower(const program *p, bool for_cpu, lowered *out) {
+jit_status program_lower_levels(const program *p, bool for_cpu, unsigned vector_bits,
+                                bool reads_once, lowered *out) {
     *out = (lowered){0};
     if (setjmp(out->w.escape))
         return jit_last_status();
-    lower(p, for_cpu, out);
+    lower(p,
+          (graph){.w = &out->w,
+                  .rules = &rules,
+                  .real = p->real,
+                  .for_cpu = for_cpu,
+                  .vector_bits = vector_bits},
+          reads_once, out);
     return JIT_OK;
+}
+
+jit_status program_lower(const program *p, bool for_cpu, lowered *out) {
+    return program_lower_levels(p, for_cpu, 0, false, out);
 }
 
 void lowered_free(lowered *l) {

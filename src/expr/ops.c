@@ -65,7 +65,8 @@ static void build_index(void) {
         op_signature *signature = &signatures[op];
         slice piece;
         for (slice rest = slice_of(ops[op].names); slice_next(&rest, ' ', &piece);) {
-            *index_slot(piece) = (index_entry){piece, op};
+            if (!index_slot(piece)->name.size) // max(v) is found as max(a, b)
+                *index_slot(piece) = (index_entry){piece, op};
             if (!signature->name.size)
                 signature->name = piece;
         }

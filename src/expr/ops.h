@@ -7,7 +7,7 @@
 
 enum { MAX_ARITY = 4 };
 
-typedef enum {
+typedef enum __attribute__((packed)) {
 #define OP(id, ...) OP_##id,
 #include "expr/catalogue/all.def"
 #undef OP
@@ -21,6 +21,16 @@ typedef enum {
     TAKES_INTEGERS, // a float is an error
 } op_domain;
 
+typedef enum {
+    ROLE_PLAIN,     // elementwise, and typed by build.h
+    ROLE_TYPED,     // elementwise, with the types that it is made with
+    ROLE_REDUCTION, // takes a level, as in sum(v, per 128)
+    ROLE_ALONG,     // gives a value for each element, from the whole row
+    ROLE_POSITION,  // depends on where the element is
+    ROLE_CUT,       // gives the two parts of a row
+    ROLE_JOIN,      // puts them together
+} op_role;
+
 // One way to compute an op.
 typedef enum {
     FORM_NONE,
@@ -29,6 +39,7 @@ typedef enum {
     FORM_DEFINITION,
     // A C expression. $0 to $3 are the operands, each a name or a literal. Their type is $T, its
     // unsigned twin $U, its width $bits; $signed is 0 or 1, and $f is libm's suffix, "f" or "".
+    // $R is the result's type.
     // It may call the functions of the preludes.
     FORM_CODE,
     // The name of a function that the AMD device library, CUDA and libm all have.
@@ -61,6 +72,7 @@ typedef struct {
     const char *parameters;
     const char *help;
     op_domain domain;
+    op_role role;
     jit_dtype result; // where it is not the operands' type
     op_form forms[FORM_COUNT];
     // The slope in each parameter, as a tuple if there are several; `y` is the op's result. Without
@@ -78,8 +90,9 @@ typedef struct {
     // A slope whose first operand is a plain factor, so that the adjoint can be multiplied in
     // there.
     bool takes_adjoint;
-    bool gives_truth; // its result is 1 for true or 0 for false
-    double value;     // of a constant
+    bool gives_truth;  // its result is 1 for true or 0 for false
+    bool needs_values; // a reduction that is an error over none
+    double value;      // of a constant
 } op_info;
 
 extern const op_info ops[OP_COUNT];

@@ -2,6 +2,7 @@
 
 #include "expr/build.h"
 #include "expr/foreign.h"
+#include "expr/rows.h"
 #include "expr/suggest.h"
 
 #include <string.h>
@@ -49,6 +50,12 @@ static node *parse_list(parser *p) {
 
 static _Noreturn void fail_unknown(parser *p, token name, bool called) {
     workspace *w = p->g->w;
+    parser_point_at(p, name);
+    if (called && (slice_is(name.text, "amax") || slice_is(name.text, "amin")))
+        workspace_fail(w,
+                       "'%.*s' means two things: write %.3s(v) for the values themselves, or "
+                       "%.3s(abs(v)) for their magnitudes",
+                       SLICE_ARGS(name.text), name.text.data + 1, name.text.data + 1);
     foreign_check_unknown(p, name);
     parser_point_at(p, name);
     suggestion s = {.typed = name.text};
@@ -82,10 +89,29 @@ static bool find_op(const parser *p, slice name, op_id *op) {
     return op_find(name, op) && (p->is_form || op_is_listed(*op));
 }
 
+// look_up = name "[" conditional "]"
+static node *parse_look_up(parser *p, token name, node *table) {
+    parser_point_at(p, name);
+    if (!parser_accept(p, "["))
+        workspace_fail(p->g->w, "'%.*s' is a table: write %.*s[i]", SLICE_ARGS(name.text),
+                       SLICE_ARGS(name.text));
+    node *i = parse_nested(p, parse_conditional);
+    parser_expect(p, "]");
+    parser_point_at(p, name);
+    return rows_look_up(p->g, table, i, false);
+}
+
 static node *resolve_name(parser *p, token name) {
     node *value = map_get(&p->names, name.text, 0);
     if (!value)
         value = bare_scalar(p, name.text);
+    if (value && value->op == OP_LOOK_UP && !value->args[1])
+        return parse_look_up(p, name, value->args[0]);
+    if (value && token_is(p->next, "[")) {
+        parser_point_at(p, name);
+        workspace_fail(p->g->w, "only a table can be indexed; declare one as in 'code: f32[]', or "
+                                "'cache: f32[] per column' for a table of rows");
+    }
     if (value)
         return value;
     op_id op;
@@ -159,7 +185,19 @@ static node *apply_cast(parser *p, node *value, jit_dtype type) {
     return build_cast(p->g, value, type);
 }
 
-static node *apply_op(parser *p, token name, op_id op, node *const *given, unsigned count) {
+// `to` is the level that was written, if any.
+static node *apply_op(parser *p, token name, op_id op, node *const *given, unsigned count,
+                      level to) {
+    if ((op == OP_MAX || op == OP_MIN) && count == 1 && name.text.size == 3)
+        op = op == OP_MAX ? OP_LARGEST : OP_SMALLEST;
+    bool takes_level = ops[op].role == ROLE_REDUCTION && op != OP_CROSS_ENTROPY;
+    if (to && !takes_level)
+        workspace_fail(p->g->w, "only a reduction of one operand, such as sum(v), takes a level");
+    if (takes_level && count > op_signature_of(op)->arity)
+        workspace_fail(p->g->w,
+                       "a reduction takes a level, not an axis: write %.*s(v) for each row, "
+                       "%.*s(v, per column), (v, per 128) or (v, per tensor)",
+                       SLICE_ARGS(name.text), SLICE_ARGS(name.text));
     const op_signature *signature = op_signature_of(op);
     if (!ops[op].parameters)
         workspace_fail(p->g->w, "'%.*s' is a constant, not a function", SLICE_ARGS(name.text));
@@ -172,10 +210,25 @@ static node *apply_op(parser *p, token name, op_id op, node *const *given, unsig
         args[i] = i < count ? given[i]
                             : parse_form(p->g, workspace_copy(p->g->w, fallback), op, args, NULL);
     }
+    if (ops[op].role != ROLE_PLAIN && !ops[op].macro)
+        return rows_apply(p->g, op, args, to ?: p->g->reducing.level ?: LEVEL_ROW);
     return apply(p, op, op_is_float_spelling(op, name.text) ? TAKES_REALS : ops[op].domain, args);
 }
 
-// call = name "(" list? ")"
+// bitcast = conditional "," type ")"
+static node *parse_bitcast(parser *p, token name) {
+    node *value = parse_nested(p, parse_conditional);
+    parser_expect(p, ",");
+    jit_dtype type = p->next.kind == TOKEN_NAME ? parser_type_named(p, p->next) : JIT_NO_DTYPE;
+    if (!type)
+        parser_expected(p, "a type, such as u32");
+    parser_take(p);
+    parser_expect(p, ")");
+    parser_point_at(p, name);
+    return rows_bitcast(p->g, value, type);
+}
+
+// call = name "(" (list ("," level)?)? ")"
 static node *parse_call(parser *p, token name) {
     if ((slice_is(name.text, "nan") || slice_is(name.text, "nanf")) && parser_accept(p, "\"\"")) {
         parser_expect(p, ")");
@@ -185,13 +238,18 @@ static node *parse_call(parser *p, token name) {
         return parse_polynomial(p);
     op_id op = OP_COUNT;
     bool function = find_op(p, name.text, &op);
-    jit_dtype cast = function ? JIT_NO_DTYPE : type_named(name.text);
+    jit_dtype cast = function ? JIT_NO_DTYPE : parser_type_named(p, name);
     if (!function && !cast)
         fail_unknown(p, name, true);
+    if (function && op == OP_BITCAST)
+        return parse_bitcast(p, name);
 
     node *args[MAX_ARITY] = {0};
     unsigned count = 0;
+    level to = LEVEL_CONSTANT;
     for (bool more = !token_is(p->next, ")"); more; more = parser_accept(p, ",")) {
+        if (count && function && parser_accept_level(p, &to))
+            break;
         node *arg = parse_nested(p, parse_conditional);
         if (count++ < MAX_ARITY)
             args[count - 1] = arg;
@@ -200,7 +258,7 @@ static node *parse_call(parser *p, token name) {
     parser_point_at(p, name);
     if (cast && count != 1)
         workspace_fail(p->g->w, "'%.*s' cannot take %u arguments", SLICE_ARGS(name.text), count);
-    return cast ? apply_cast(p, args[0], cast) : apply_op(p, name, op, args, count);
+    return cast ? apply_cast(p, args[0], cast) : apply_op(p, name, op, args, count, to);
 }
 
 // primary = number | name | call | "(" list ")"
@@ -238,6 +296,8 @@ static jit_dtype accept_cast(parser *p) {
         words[size++] = ' ';
     }
     jit_dtype type = size && token_is(t, ")") ? type_named((slice){words, size - 1}) : JIT_NO_DTYPE;
+    if (size == 2 && token_is(t, ")"))
+        type = parser_type_named(p, lex_after(p->g->w, p->next));
     if (type)
         p->next = lex_after(p->g->w, t);
     return type;

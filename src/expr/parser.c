@@ -40,3 +40,38 @@ void parser_bind(parser *p, slice name, node *value) {
     if (!map_put(&p->names, &p->g->w->memory, name, 0, value))
         workspace_out_of_memory(p->g->w);
 }
+
+bool parser_accept_level(parser *p, level *l) {
+    if (!token_is_word(p->next, "per"))
+        return false;
+    token word = lex_after(p->g->w, p->next);
+    *l = token_is_word(word, "row")      ? LEVEL_ROW
+         : token_is_word(word, "column") ? LEVEL_COLUMN
+         : token_is_word(word, "tensor") ? LEVEL_TENSOR
+                                         : LEVEL_CONSTANT;
+    if (!*l && word.kind != TOKEN_INTEGER && map_get(&p->names, p->next.text, 0))
+        return false;
+    parser_take(p);
+    for (unsigned bits = 1; word.kind == TOKEN_INTEGER && bits <= MAX_GROUP_BITS; bits++)
+        *l = word.integer == 1U << bits ? level_of_groups(bits) : *l;
+    if (!*l)
+        parser_expected(p, "'row', 'column', 'tensor' or a power of two from 2 to 1024");
+    parser_take(p);
+    return true;
+}
+
+void parser_note_type(parser *p, slice place, jit_dtype type) {
+    if (p->open_types && p->open_types->place.data >= place.data)
+        return;
+    open_type *noted = workspace_alloc(p->g->w, 1, sizeof *noted);
+    *noted = (open_type){place, type, p->open_types};
+    p->open_types = noted;
+}
+
+jit_dtype parser_type_named(parser *p, token name) {
+    unsigned letter = (unsigned)(name.text.data[0] - 'A');
+    if (name.text.size != 1 || letter >= 26 || !p->letters || !p->letters[letter])
+        return type_named(name.text);
+    parser_note_type(p, name.text, p->letters[letter]);
+    return p->letters[letter];
+}

@@ -14,6 +14,13 @@ typedef struct written_quotient {
 // The `bits` of a conversion that changes nothing, and is kept to show that a cast was written.
 enum { CAST_TO_INTEGER = 1, CAST_TO_FLOAT };
 
+// A place where an open type stands in the text, or was left out.
+typedef struct open_type {
+    slice place;
+    jit_dtype type;
+    const struct open_type *earlier;
+} open_type;
+
 typedef struct {
     graph *g;
     token next;
@@ -27,6 +34,8 @@ typedef struct {
     node *bare_scalars[2]; // NULL until then
     const written_quotient *quotients; // the last one
     bool kept_casts;
+    jit_dtype *letters;          // the type of each capital letter that has one; NULL in a form
+    const open_type *open_types; // the last one
 } parser;
 
 void parser_start(parser *p, graph *g, const char *source);
@@ -37,6 +46,12 @@ _Noreturn void parser_expected(parser *p, const char *what);
 // Puts the caret of any error that follows at this token.
 void parser_point_at(parser *p, token t);
 void parser_bind(parser *p, slice name, node *value);
+
+// level = "per" ("row" | "column" | "tensor" | number). Takes it, if it is next.
+bool parser_accept_level(parser *p, level *l);
+// The type that a name or a capital letter stands for, or JIT_NO_DTYPE.
+jit_dtype parser_type_named(parser *p, token name);
+void parser_note_type(parser *p, slice place, jit_dtype type);
 
 static inline bool parser_accept(parser *p, const char *sign) {
     if (!token_is(p->next, sign))

@@ -3,9 +3,11 @@
 
 #include "expr/derivation.h"
 #include "expr/idioms.h"
+#include "expr/lengths.h"
 #include "expr/print.h"
 #include "expr/quotients.h"
 #include "expr/read.h"
+#include "expr/views.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -59,7 +61,9 @@ static void (*const passes[])(draft *) = {
     read_bare_scalars,
     drop_idle_casts,
     make_canonical,
+    lengths_settle,
     derivations_apply,
+    views_settle,
 };
 // clang-format on
 
@@ -71,14 +75,46 @@ static program *try_passes(draft *k) {
     return draft_finish(k);
 }
 
-static program *parse(slice text, jit_dtype type, const text_origin *origin, bool is_stored) {
-    draft k = {.w.origin = origin ? *origin : (text_origin){NULL, 1, 1},
-               .text = text,
-               .bare_type = type,
-               .is_stored = is_stored,
+typedef struct {
+    slice text;
+    const text_origin *origin;
+    jit_dtype bare_type;
+    bool is_stored;
+    uint32_t open_inputs; // set by each attempt, as far as it read
+} parsing;
+
+static program *parse(parsing *how, const jit_dtype *given_types) {
+    draft k = {.w.origin = how->origin ? *how->origin : (text_origin){NULL, 1, 1},
+               .text = how->text,
+               .bare_type = how->bare_type,
+               .given_types = given_types,
+               .is_stored = how->is_stored,
                .g = {.w = &k.w, .rules = &rules_as_written}};
     program *p = try_passes(&k);
+    how->open_inputs = k.open_inputs;
     arena_free(&k.w.memory);
+    return p;
+}
+
+// Each open type is `usual`, but for those of the inputs in `others`.
+static program *parse_with(parsing *how, jit_dtype usual, uint32_t others, jit_dtype other) {
+    jit_dtype given[JIT_MAX_TENSORS];
+    for (size_t i = 0; i < COUNT_OF(given); i++)
+        given[i] = others >> i & 1 ? other : usual;
+    return parse(how, given);
+}
+
+// Text with open types is sound if it is so for floats, for one integer among floats or the other
+// way round, or for one type throughout. Otherwise the error is that for floats.
+static program *parse_with_stand_ins(parsing *how) {
+    program *p = parse_with(how, JIT_F32, 0, JIT_F32);
+    uint32_t open = how->open_inputs;
+    for (uint32_t rest = open; !p && rest; rest &= rest - 1)
+        p = parse_with(how, JIT_F32, rest & -rest, JIT_I64)
+                ?: parse_with(how, JIT_I64, rest & -rest, JIT_F32);
+    static const jit_dtype last[] = {JIT_I64, JIT_F16, JIT_F64, JIT_U8, JIT_F32};
+    for (size_t i = 0; !p && open && i < COUNT_OF(last); i++)
+        p = parse_with(how, last[i], 0, JIT_F32);
     return p;
 }
 
@@ -87,11 +123,16 @@ program *program_parse(slice text, jit_dtype type, const text_origin *origin) {
         error_set(JIT_ERROR_ARGUMENT, "%d is not a jit_dtype", (int)type);
         return NULL;
     }
-    return parse(text, type, origin, false);
+    parsing how = {text, origin, type};
+    return type ? parse_with(&how, type, 0, type) : parse_with_stand_ins(&how);
+}
+
+program *program_parse_for(slice text, const jit_dtype input_types[JIT_MAX_TENSORS]) {
+    return parse(&(parsing){text}, input_types);
 }
 
 program *program_parse_stored(slice canonical) {
-    return parse(canonical, JIT_NO_DTYPE, NULL, true);
+    return parse_with(&(parsing){canonical, .is_stored = true}, JIT_F32, 0, JIT_F32);
 }
 
 static bool try_is_definition(workspace *w, slice text) {

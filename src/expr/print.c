@@ -22,6 +22,10 @@ static void print_literal(text *out, const node *n) {
 static void print_value(text *out, const node *n, const node_order *order) {
     if (n->op == OP_LITERAL)
         print_literal(out, n);
+    else if (n->op == OP_SCATTER)
+        print_value(out, n->args[0], order);
+    else if (n->arity == 0 && ops[n->op].role == ROLE_POSITION)
+        text_format(out, "%s()", ops[n->op].names);
     else if (n->arity == 0)
         text_format(out, "%c%" PRIu64, n->op == OP_INPUT ? 'x' : 's', n->bits);
     else
@@ -38,30 +42,64 @@ static void print_operation(text *out, const node *n, const node_order *order) {
             text_format(out, infix ? " %.*s " : ", ", SLICE_ARGS(name));
         print_value(out, n->args[i], order);
     }
+    if (n->op == OP_BITCAST)
+        text_format(out, ", %s", types[n->type].name);
+    if (ops[n->op].role == ROLE_REDUCTION && n->level != LEVEL_ROW)
+        text_format(out, ", %s", level_name_of(n->level).text);
     if (!infix)
         text_add(out, ")");
 }
 
+static void print_statement(text *out, const node *n, const node_order *order) {
+    unsigned at = order->position[n->id];
+    bool cuts = ops[n->op].role == ROLE_CUT;
+    text_format(out, !cuts ? "t%u = " : n->bits ? "_, t%u = " : "t%u, _ = ", at);
+    if (n->op == OP_LOOK_UP) {
+        text_format(out, "x%u[", (unsigned)n->args[0]->bits);
+        print_value(out, n->args[1], order);
+        text_add(out, "]");
+    } else {
+        print_operation(out, n, order);
+    }
+    text_add(out, "; ");
+}
+
+static void print_level(text *out, operand_form form) {
+    if (form.level != (form.is_table ? LEVEL_TENSOR : LEVEL_ELEMENT))
+        text_format(out, " %s", level_name_of(form.level).text);
+}
+
 static void print_head(text *out, const draft *k) {
     text_add(out, "k(");
-    for (size_t i = 0; i < k->input_count; i++)
-        text_format(out, "%sx%zu: %s", i ? ", " : "", i, types[k->inputs[i].dtype].name);
+    for (size_t i = 0; i < k->input_count; i++) {
+        text_format(out, "%sx%zu: %s%s", i ? ", " : "", i, types[k->inputs[i].dtype].name,
+                    k->input_forms[i].is_table ? "[]" : "");
+        print_level(out, k->input_forms[i]);
+    }
     for (size_t i = 0; i < k->scalar_count; i++)
         text_format(out, "%ss%zu: %s", i ? ", " : "; ", i, types[k->scalars[i].dtype].name);
     text_add(out, ") -> (");
-    for (size_t i = 0; i < k->output_count; i++)
+    for (size_t i = 0; i < k->output_count; i++) {
         text_format(out, "%s%s", i ? ", " : "", types[k->outputs[i].dtype].name);
+        if (k->output_forms[i].is_table)
+            text_format(out, "[slot%zu]", i);
+        else
+            print_level(out, k->output_forms[i]);
+    }
     text_add(out, ") { ");
 }
 
 void print_canonical(draft *k, const node_order *order) {
     text out = {0};
     print_head(&out, k);
-    for (size_t i = 0; i < order->count; i++) {
-        if (order->nodes[i]->arity == 0)
+    for (size_t i = 0; i < order->count; i++)
+        if (order->nodes[i]->arity && order->nodes[i]->op != OP_SCATTER)
+            print_statement(&out, order->nodes[i], order);
+    for (size_t i = 0; i < k->output_count; i++) {
+        if (k->results[i]->op != OP_SCATTER)
             continue;
-        text_format(&out, "t%zu = ", i);
-        print_operation(&out, order->nodes[i], order);
+        text_format(&out, "slot%zu = ", i);
+        print_value(&out, k->results[i]->args[1], order);
         text_add(&out, "; ");
     }
     for (size_t i = 0; i < k->output_count; i++) {

@@ -1,7 +1,10 @@
 #include "expr/read.h"
 
+#include "base/text.h"
 #include "expr/build.h"
+#include "expr/head.h"
 #include "expr/parse.h"
+#include "expr/rows.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -11,74 +14,6 @@ bool read_is_definition(workspace *w, const char *source) {
         if (token_is(t, "{") || token_is(t, "->"))
             return true;
     return false;
-}
-
-static const char *expect_name(parser *p, const char *what) {
-    if (p->next.kind != TOKEN_NAME)
-        parser_expected(p, what);
-    p->g->w->caret = p->next.text.data;
-    return workspace_copy(p->g->w, parser_take(p).text);
-}
-
-static jit_dtype expect_type(parser *p) {
-    jit_dtype type = JIT_NO_DTYPE;
-    if (type_require(expect_name(p, "a type"), &type) != JIT_OK)
-        workspace_fail(p->g->w, "%s", jit_last_error());
-    return type;
-}
-
-static void check_room_for_tensor(draft *k) {
-    if (k->input_count + k->output_count == JIT_MAX_TENSORS)
-        workspace_fail(&k->w, "a kernel may have at most %d tensors", JIT_MAX_TENSORS);
-}
-
-static bool names_any(const jit_parameter *list, size_t count, const char *name) {
-    for (size_t i = 0; i < count; i++)
-        if (strcmp(list[i].name, name) == 0)
-            return true;
-    return false;
-}
-
-// parameters = (name ":" type ","?)*
-static void parse_parameters(parser *p, draft *k, jit_parameter *list, size_t *count) {
-    while (!token_is(p->next, ";") && !token_is(p->next, ")")) {
-        const char *name = expect_name(p, "a parameter, such as 'x: f16'");
-        if (names_any(k->inputs, k->input_count, name) ||
-            names_any(k->scalars, k->scalar_count, name))
-            workspace_fail(&k->w, "there is already a parameter named '%.60s'", name);
-        if (list == k->inputs)
-            check_room_for_tensor(k);
-        else if (*count == JIT_MAX_SCALARS)
-            workspace_fail(&k->w, "a kernel may have at most %d scalars", JIT_MAX_SCALARS);
-        if (!parser_accept(p, ":"))
-            parser_expected(p, "':' and the parameter's type");
-        list[*count] = (jit_parameter){name, expect_type(p)};
-        ++*count;
-        if (!parser_accept(p, ","))
-            break;
-    }
-}
-
-// head = name "(" parameters (";" parameters)? ")" "->" (type | "(" type ("," type)* ")")
-static void parse_head(parser *p, draft *k) {
-    k->name = expect_name(p, "the kernel's name");
-    parser_expect(p, "(");
-    parse_parameters(p, k, k->inputs, &k->input_count);
-    if (parser_accept(p, ";"))
-        parse_parameters(p, k, k->scalars, &k->scalar_count);
-    parser_expect(p, ")");
-    parser_expect(p, "->");
-    bool tuple = parser_accept(p, "(");
-    do {
-        jit_dtype type = expect_type(p);
-        check_room_for_tensor(k);
-        char name[8];
-        snprintf(name, sizeof name, tuple ? "y%u" : "y", (unsigned)k->output_count % 100);
-        k->outputs[k->output_count++] =
-            (jit_parameter){workspace_copy(&k->w, slice_of(name)), type};
-    } while (tuple && parser_accept(p, ","));
-    if (tuple)
-        parser_expect(p, ")");
 }
 
 // The widest float among the operands. With none, it is the one that holds the tensors' integers.
@@ -100,9 +35,16 @@ static jit_dtype choose_real(const draft *k) {
 static void bind_parameters(parser *p, draft *k) {
     graph *g = &k->g;
     g->real = choose_real(k);
-    for (size_t i = 0; i < k->input_count; i++)
+    for (size_t i = 0; i < k->input_count; i++) {
+        node *input = draft_input(k, i);
+        if (k->input_forms[i].is_table) { // a look-up that still lacks its index
+            node *table = workspace_alloc(&k->w, 1, sizeof *table);
+            *table = (node){.op = OP_LOOK_UP, .args = {input}};
+            input = table;
+        }
         parser_bind(p, slice_of(k->inputs[i].name),
-                    build_widen(g, graph_leaf(g, OP_INPUT, k->inputs[i].dtype, i)));
+                    input->op == OP_INPUT ? build_widen(g, input) : input);
+    }
     for (size_t i = 0; i < k->scalar_count; i++) {
         jit_dtype *type = &k->scalars[i].dtype;
         node *scalar = graph_leaf(g, OP_SCALAR, build_compute_type(g, *type), i);
@@ -112,36 +54,122 @@ static void bind_parameters(parser *p, draft *k) {
     }
 }
 
-static void parse_results(parser *p, draft *k) {
+// A float takes the type of the first float input, a truth value is a bool, and any other integer
+// keeps the type that it is computed in.
+static jit_dtype type_for(const draft *k, const node *value) {
+    if (!type_is_float(value->type))
+        return value->is_truth ? JIT_BOOL : value->type;
+    for (size_t i = 0; i < k->input_count; i++)
+        if (type_is_float(k->inputs[i].dtype))
+            return k->inputs[i].dtype;
+    return k->g.real;
+}
+
+static bool depends_on_tensor(draft *k, node *value) {
+    if (!k->g.looks_along_rows)
+        return value->level != LEVEL_CONSTANT;
+    node_order order = graph_order(&k->g, &value, 1);
+    for (size_t i = 0; i < order.count; i++)
+        if (order.nodes[i]->op == OP_INPUT)
+            return true;
+    return false;
+}
+
+static void settle_level(parser *p, draft *k, size_t i, const output_head *head) {
+    operand_form *form = &k->output_forms[i];
+    node *value = k->results[i];
+    k->w.caret = head->place ?: k->w.caret;
+    if (form->is_table) {
+        node *slot = map_get(&p->names, head->slot.text, 0);
+        parser_point_at(p, head->slot);
+        if (!slot || !slot->type)
+            workspace_fail(&k->w, "no input or local is named '%.*s'", SLICE_ARGS(head->slot.text));
+        k->results[i] = rows_scatter(&k->g, value, slot);
+        return;
+    }
+    bool is_bound = depends_on_tensor(k, value);
+    if (head->has_level &&
+        (is_bound ? value->level != form->level : !level_covers(form->level, value->level)))
+        workspace_fail(&k->w, "the output '%s' is marked %s, but its value is %s",
+                       k->outputs[i].name, level_name_of(form->level).text,
+                       level_name_of(value->level).text);
+    form->level = is_bound ? value->level : form->level;
+    if (type_is_paired(k->outputs[i].dtype) && form->level != LEVEL_ELEMENT)
+        workspace_fail(&k->w,
+                       "%s lies two to a byte along a row, so the output '%s' must be per element",
+                       types[k->outputs[i].dtype].name, k->outputs[i].name);
+}
+
+static void parse_results(parser *p, draft *k, const output_head *heads) {
     node *value = parse_body(p);
     size_t given = value->op == OP_TUPLE ? value->arity : 1;
+    for (size_t i = 0, missing = k->output_count ? 0 : given; i < missing; i++)
+        head_add_output(k, JIT_NO_DTYPE, given > 1);
     if (given != k->output_count)
         workspace_fail(&k->w, "this gives %zu value%s, but the kernel has %zu output%s", given,
                        given == 1 ? "" : "s", k->output_count, k->output_count == 1 ? "" : "s");
-    for (size_t i = 0; i < given; i++)
-        k->results[i] =
-            build_settle(&k->g, given == 1 ? value : value->items[i], k->outputs[i].dtype);
+    for (size_t i = 0; i < given; i++) {
+        jit_dtype *type = &k->outputs[i].dtype;
+        k->results[i] = build_settle(&k->g, given == 1 ? value : value->items[i], *type);
+        *type = *type ?: type_for(k, k->results[i]);
+        settle_level(p, k, i, &heads[i]);
+    }
+}
+
+// Appends the text up to the end of this open type, with each written out, and gives that end.
+static const char *write_closed(const draft *k, const open_type *last, text *out) {
+    size_t count = 0;
+    for (const open_type *t = last; t; t = t->earlier)
+        count++;
+    const open_type **all = workspace_alloc(k->g.w, count, sizeof(open_type *));
+    for (size_t i = count; i-- > 0; last = last->earlier)
+        all[i] = last;
+    const char *from = k->w.source;
+    for (size_t i = 0; i < count; i++) {
+        text_append(out, from, (size_t)(all[i]->place.data - from));
+        text_format(out, "%s%s", all[i]->place.size ? "" : ": ", types[all[i]->type].name);
+        from = all[i]->place.data + all[i]->place.size;
+    }
+    return from;
+}
+
+static void close_text(draft *k) {
+    text closed = {0};
+    text_add(&closed, write_closed(k, k->reader.open_types, &closed));
+    k->closed_text = closed.failed ? NULL : arena_copy(&k->w.memory, text_slice(&closed));
+    text_free(&closed);
+    if (!k->closed_text)
+        workspace_out_of_memory(&k->w);
 }
 
 // definition = head "{" body "}" ";"?
 static void parse_definition(parser *p, draft *k) {
-    parse_head(p, k);
+    output_head heads[JIT_MAX_TENSORS] = {0};
+    p->letters = workspace_alloc(&k->w, 26, sizeof *p->letters);
+    head_read(p, k, heads);
+    if (k->bare_type && !k->open_inputs) {
+        k->w.caret = k->forward;
+        workspace_fail(&k->w, "this definition names its own types, so it takes no dtype");
+    }
     parser_expect(p, "{");
     bind_parameters(p, k);
-    parse_results(p, k);
+    parse_results(p, k, heads);
     if (!parser_accept(p, "}"))
         parser_expected(p, "an operator or '}'");
     parser_accept(p, ";");
+    if (k->open_inputs)
+        close_text(k);
 }
 
 static void parse_bare(parser *p, draft *k, jit_dtype type) {
     k->name = "unary";
+    k->input_forms[0] = (operand_form){.level = LEVEL_ELEMENT};
     k->inputs[k->input_count++] = (jit_parameter){"x", type};
-    k->outputs[k->output_count++] = (jit_parameter){"y", type};
+    head_add_output(k, type, false);
     bind_parameters(p, k);
     p->is_bare = true;
     p->bare_type = types[type].compute;
-    parse_results(p, k);
+    parse_results(p, k, &(output_head){0});
 }
 
 void read_kernel(draft *k) {
@@ -149,18 +177,17 @@ void read_kernel(draft *k) {
     parser_start(p, &k->g, k->forward);
     p->is_stored = k->is_stored;
     k->input_count = k->output_count = k->scalar_count = 0;
-    jit_dtype type = k->bare_type;
     k->w.caret = p->next.text.data;
-    if (read_is_definition(&k->w, k->forward) == (type != JIT_NO_DTYPE))
-        workspace_fail(&k->w, type ? "a definition names its own types, so it takes no dtype"
-                                   : "a bare expression needs a dtype; or write a definition, such "
-                                     "as 'f(x: f16) -> f16 { x*x }'");
-    if (type)
-        parse_bare(p, k, type);
-    else
+    bool is_definition = read_is_definition(&k->w, k->forward);
+    if (!is_definition && !k->bare_type)
+        workspace_fail(&k->w, "a bare expression needs a dtype; or write a definition, such "
+                              "as 'f(x: f16) -> f16 { x*x }'");
+    if (is_definition)
         parse_definition(p, k);
+    else
+        parse_bare(p, k, k->bare_type);
     if (p->next.kind != TOKEN_END)
-        parser_expected(p, type ? "an operator or the end" : "the end");
+        parser_expected(p, is_definition ? "the end" : "an operator or the end");
 }
 
 void read_bare_scalars(draft *k) {

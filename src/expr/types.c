@@ -2,29 +2,34 @@
 
 #include <strings.h>
 
-// X(id, name, size, kind, compute type, aliases)
+// X(id, name, bits, kind, compute type, aliases)
 #define TYPES(X)                                                                                   \
-    X(F16, "f16", 2, FLOAT, F32, "half, __half, _Float16, float16, fp16")                          \
-    X(BF16, "bf16", 2, FLOAT, F32, "bfloat16")                                                     \
-    X(F32, "f32", 4, FLOAT, F32, "float, float32, fp32")                                           \
-    X(F64, "f64", 8, FLOAT, F64, "double, float64, fp64")                                          \
-    X(F8E4M3, "f8e4m3", 1, FLOAT, F32, "f8e4m3fn, float8_e4m3fn")                                  \
-    X(F8E5M2, "f8e5m2", 1, FLOAT, F32, "float8_e5m2")                                              \
-    X(F8E4M3FNUZ, "f8e4m3fnuz", 1, FLOAT, F32, "float8_e4m3fnuz")                                  \
-    X(F8E5M2FNUZ, "f8e5m2fnuz", 1, FLOAT, F32, "float8_e5m2fnuz")                                  \
-    X(BOOL, "bool", 1, BOOL, I32, "_Bool")                                                         \
-    X(I8, "i8", 1, SIGNED, I32, "int8, int8_t, char, signed char")                                 \
-    X(I16, "i16", 2, SIGNED, I32, "int16, int16_t, short")                                         \
-    X(I32, "i32", 4, SIGNED, I32, "int32, int32_t, int, signed, signed int")                       \
-    X(I64, "i64", 8, SIGNED, I64, "int64, int64_t, long, long int, long long, long long int")      \
-    X(U8, "u8", 1, UNSIGNED, I32, "uint8, uint8_t, unsigned char")                                 \
-    X(U16, "u16", 2, UNSIGNED, I32, "uint16, uint16_t, unsigned short")                            \
-    X(U32, "u32", 4, UNSIGNED, U32, "uint32, uint32_t, unsigned, unsigned int")                    \
-    X(U64, "u64", 8, UNSIGNED, U64, "uint64, uint64_t, size_t, unsigned long, unsigned long long")
+    X(F16, "f16", 16, FLOAT, F32, "half, __half, _Float16, float16, fp16")                         \
+    X(BF16, "bf16", 16, FLOAT, F32, "bfloat16")                                                    \
+    X(F32, "f32", 32, FLOAT, F32, "float, float32, fp32")                                          \
+    X(F64, "f64", 64, FLOAT, F64, "double, float64, fp64")                                         \
+    X(F8E4M3, "f8e4m3", 8, FLOAT, F32, "f8e4m3fn, float8_e4m3fn")                                  \
+    X(F8E5M2, "f8e5m2", 8, FLOAT, F32, "float8_e5m2")                                              \
+    X(F8E4M3FNUZ, "f8e4m3fnuz", 8, FLOAT, F32, "float8_e4m3fnuz")                                  \
+    X(F8E5M2FNUZ, "f8e5m2fnuz", 8, FLOAT, F32, "float8_e5m2fnuz")                                  \
+    X(BOOL, "bool", 8, BOOL, I32, "_Bool")                                                         \
+    X(I8, "i8", 8, SIGNED, I32, "int8, int8_t, char, signed char")                                 \
+    X(I16, "i16", 16, SIGNED, I32, "int16, int16_t, short")                                        \
+    X(I32, "i32", 32, SIGNED, I32, "int32, int32_t, int, signed, signed int")                      \
+    X(I64, "i64", 64, SIGNED, I64, "int64, int64_t, long, long int, long long, long long int")     \
+    X(U8, "u8", 8, UNSIGNED, I32, "uint8, uint8_t, unsigned char")                                 \
+    X(U16, "u16", 16, UNSIGNED, I32, "uint16, uint16_t, unsigned short")                           \
+    X(U32, "u32", 32, UNSIGNED, U32, "uint32, uint32_t, unsigned, unsigned int")                   \
+    X(U64, "u64", 64, UNSIGNED, U64,                                                               \
+      "uint64, uint64_t, size_t, unsigned long, unsigned long long")                               \
+    X(F8E8M0, "f8e8m0", 8, FLOAT, F32, "f8e8m0fnu, float8_e8m0fnu")                                \
+    X(F4E2M1, "f4e2m1", 4, FLOAT, F32, "float4_e2m1fn_x2")                                         \
+    X(I4, "i4", 4, SIGNED, I32, "int4")                                                            \
+    X(U4, "u4", 4, UNSIGNED, I32, "uint4")
 
-#define ROW(id, name, size, kind, compute, aliases)                                                \
-    [JIT_##id] = {name, aliases, size, KIND_##kind, JIT_##compute},
-const type_info types[TYPE_COUNT] = {TYPES(ROW)};
+#define ROW(id, name, bits, kind, compute, aliases)                                                \
+    [JIT_##id] = {name, aliases, (bits + 7) / 8, bits, KIND_##kind, JIT_##compute},
+const type_info types[TYPE_COUNT + 1] = {TYPES(ROW)[TYPE_WORDS] = {"words", "", 16, 128}};
 
 const char *type_names(void) {
 #define NAME(id, name, ...) ", " name
@@ -55,7 +60,7 @@ jit_dtype type_common(jit_dtype a, jit_dtype b) {
 uint64_t type_max(jit_dtype type) {
     if (type == JIT_BOOL)
         return 1;
-    return UINT64_MAX >> (64 - 8 * types[type].size + (types[type].kind == KIND_SIGNED));
+    return UINT64_MAX >> (64 - types[type].bits + (types[type].kind == KIND_SIGNED));
 }
 
 const char *jit_dtype_name(jit_dtype dtype) {

@@ -1,7 +1,10 @@
 // jit_unary, jit_define, and the kernels that are derived from theirs.
+#include "base/lines.h"
 #include "jit/load.h"
+#include "jit/open_types.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 static jit_kernel *request(jit_context *c, const char *spelling, jit_dtype dtype) {
     if (!spelling) {
@@ -32,22 +35,58 @@ jit_kernel *jit_define(const char *definition) {
     return request(NULL, definition, JIT_NO_DTYPE);
 }
 
+static bool is_there(const jit_kernel *k) {
+    if (!k && jit_last_status() == JIT_OK)
+        error_set(JIT_ERROR_ARGUMENT, "the kernel is NULL");
+    return k != NULL;
+}
+
+// `names` is NULL for every gradient.
+static jit_kernel *intern_derived(jit_kernel *k, const char *word, const char *names) {
+    jit_kernel *derived = NULL;
+    text spelling = {0};
+    text_add(&spelling, word);
+    if (names)
+        text_format(&spelling, "[%s]", names);
+    text_format(&spelling, " %s", k->text.data);
+    if (text_status(&spelling) != JIT_OK ||
+        kernel_intern(k->context, text_slice(&spelling), k->dtype, &derived) != JIT_OK)
+        derived = NULL;
+    text_free(&spelling);
+    return derived;
+}
+
+static jit_kernel *loaded(jit_kernel *k) {
+    return k && load_usual(k) == JIT_OK ? k : NULL;
+}
+
 static jit_kernel *derive(jit_kernel *k, derived_kind kind, const char *word) {
-    if (!k) {
-        if (jit_last_status() == JIT_OK)
-            error_set(JIT_ERROR_ARGUMENT, "the kernel is NULL");
+    if (!is_there(k))
         return NULL;
-    }
-    jit_kernel *derived = k->derived[kind];
-    if (!derived) {
-        text spelling = {0};
-        text_format(&spelling, "%s %s", word, k->text.data);
-        if (text_status(&spelling) == JIT_OK &&
-            kernel_intern(k->context, text_slice(&spelling), k->dtype, &derived) == JIT_OK)
-            k->derived[kind] = derived;
-        text_free(&spelling);
-    }
-    return derived && load_usual(derived) == JIT_OK ? derived : NULL;
+    jit_kernel *derived = k->derived[kind] ?: intern_derived(k, word, NULL);
+    if (derived && !k->derived[kind])
+        k->derived[kind] = derived;
+    return loaded(derived);
+}
+
+jit_kernel *jit_backward_for(jit_kernel *kernel, const char *names) {
+    if (!is_there(kernel))
+        return NULL;
+    if (names && !names[strspn(names, NAME_CHARACTERS ", \t\r\n")])
+        return loaded(intern_derived(kernel, BACKWARD, names));
+    error_set(JIT_ERROR_ARGUMENT, "the gradients' names must be a list such as \"x, w\"");
+    return NULL;
+}
+
+jit_kernel *jit_for_types(jit_kernel *kernel, const jit_dtype *input_types, size_t count) {
+    if (!is_there(kernel))
+        return NULL;
+    jit_tensor inputs[JIT_MAX_TENSORS] = {0};
+    for (size_t i = 0; input_types && i < MIN(count, JIT_MAX_TENSORS); i++)
+        inputs[i].dtype = input_types[i];
+    jit_status status = kernel_close(&kernel, inputs, MIN(count, JIT_MAX_TENSORS));
+    status = status ?: layout_check_inputs(kernel->program, inputs, count);
+    return status == JIT_OK ? loaded(kernel) : NULL;
 }
 
 jit_kernel *jit_backward(jit_kernel *kernel) {

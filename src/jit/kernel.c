@@ -5,12 +5,37 @@
 #include <string.h>
 
 // Kernels that differ only in their names share code, but each has its own signature.
-static void write_meaning(text *meaning, const program *p) {
+// What an open kernel means for other types shows only in its text.
+static void write_meaning(text *meaning, const program *p, slice open_text) {
+    text_append(meaning, open_text.data, open_text.size);
     text_format(meaning, "%s %s %s", p->canonical, p->name, p->outputs[0].name);
     for (size_t i = 0; i < p->input_count; i++)
         text_format(meaning, " %s", p->inputs[i].name);
     for (size_t i = 0; i < p->scalar_count; i++)
         text_format(meaning, " %s", p->scalars[i].name);
+}
+
+static void blank_if_other(const jit_parameter *own, const jit_parameter *other, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (!other || own[i].dtype != other[i].dtype)
+            ((jit_parameter *)own)[i].dtype = JIT_NO_DTYPE;
+}
+
+// The stand-ins must not show in the signature. A type follows from an open one if it changes with
+// them.
+static void hide_stand_ins(program *p, slice spelling) {
+    jit_dtype others[JIT_MAX_TENSORS] = {0};
+    for (size_t i = 0; i < p->written_inputs; i++) {
+        jit_dtype own = p->inputs[p->input_count - p->written_inputs + i].dtype;
+        others[i] = !type_is_float(own) ? JIT_U32 : own == JIT_F64 ? JIT_F32 : JIT_F64;
+    }
+    program *other = program_parse_for(spelling, others);
+    bool alike =
+        other && other->input_count == p->input_count && other->output_count == p->output_count;
+    blank_if_other(p->inputs, alike ? other->inputs : NULL, p->input_count);
+    blank_if_other(p->outputs, alike ? other->outputs : NULL, p->output_count);
+    blank_if_other(p->scalars, alike ? other->scalars : NULL, p->scalar_count);
+    program_free(other);
 }
 
 // Takes the program, and clears the pointer, if the kernel is new. NULL when there is no memory.
@@ -49,12 +74,15 @@ jit_status kernel_intern(jit_context *c, slice spelling, jit_dtype dtype, jit_ke
     program *parsed = program_parse(spelling, dtype, NULL);
     if (!parsed)
         return jit_last_status();
-    if (record_kernel(&c->recorder, spelling, dtype) != JIT_OK) {
+    bool is_open = parsed->open_inputs && !dtype;
+    if (is_open)
+        hide_stand_ins(parsed, spelling);
+    if (!is_open && record_kernel(&c->recorder, spelling, dtype) != JIT_OK) {
         program_free(parsed);
         return jit_last_status();
     }
     text meaning = {0};
-    write_meaning(&meaning, parsed);
+    write_meaning(&meaning, parsed, is_open ? spelling : slice_of(""));
     lock_take(LOCK_KERNELS);
     *kernel = meaning.failed ? NULL : add_kernel(c, spelling, dtype, text_slice(&meaning), &parsed);
     lock_drop(LOCK_KERNELS);

@@ -18,10 +18,16 @@ struct jit_kernel {
     jit_signature signature;
     _Atomic(struct placement *) placements;
     _Atomic(jit_kernel *) derived[DERIVED_COUNT];
+    _Atomic(struct closed_kernel *) closed; // if its types are open: see open_types.h
     jit_kernel *next;
 };
 
-// Parses, records and interns, but loads nothing. The type is JIT_NO_DTYPE for a definition.
+static inline bool kernel_is_open(const jit_kernel *k) {
+    return k->program->open_inputs && !k->dtype;
+}
+
+// Parses, records and interns, but loads nothing. The type is that of a bare expression, or of all
+// of a definition's open types, or else JIT_NO_DTYPE.
 jit_status kernel_intern(jit_context *c, slice text, jit_dtype dtype, jit_kernel **kernel);
 // The error for a call that was given NULL, most likely by one that failed just before.
 jit_status kernel_missing(void);

@@ -1,6 +1,7 @@
 #include "jit/load.h"
 
 #include "base/lock.h"
+#include "jit/open_types.h"
 
 static placement *find_placement(const jit_kernel *k, const device *d) {
     placement *p = k->placements;
@@ -36,12 +37,15 @@ static jit_status load_on_current_device(jit_kernel *k, bool all) {
     TRY(context_enter(k->context, &visit));
     jit_status status = load_placement(k, visit.device, &p);
     if (status == JIT_OK)
-        status = all ? placement_load_all(p) : placement_load(p, variant_usual(k->program), NULL);
+        status = all ? placement_load_all(p)
+                     : placement_load(p, variant_usual(k->program, &visit.device->target), NULL);
     device_leave(&visit);
     return status;
 }
 
 jit_status load_usual(jit_kernel *k) {
+    if (kernel_is_open(k))
+        return JIT_OK;
     if (k->context->remote)
         return remote_target(k->context->remote) ? JIT_OK : jit_last_status();
     return load_on_current_device(k, false);
@@ -50,6 +54,15 @@ jit_status load_usual(jit_kernel *k) {
 jit_status jit_prepare(jit_kernel *kernel) {
     if (!kernel)
         return kernel_missing();
+    if (kernel_is_open(kernel) && !kernel->closed)
+        return fail(JIT_ERROR_ARGUMENT,
+                    "%s has open types, and has had none yet; prepare the kernel "
+                    "that jit_for_types gives",
+                    kernel->program->name);
+    for (const closed_kernel *c = kernel->closed; c; c = c->next)
+        TRY(jit_prepare(c->kernel));
+    if (kernel_is_open(kernel))
+        return JIT_OK;
     if (kernel->context->remote)
         return remote_prepare(kernel->context->remote, kernel_for_daemon(kernel));
     return load_on_current_device(kernel, true);

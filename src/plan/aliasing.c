@@ -66,8 +66,8 @@ static verdict solve(knapsack *k, unsigned from, int64_t goal) {
 static verdict compare(const layout *l, unsigned a, unsigned b) {
     knapsack k = {.goal = (int64_t)((uintptr_t)l->data[b] - (uintptr_t)l->data[a])};
     for (unsigned d = 0; d < l->rank; d++) {
-        add_term(&k, l->stride[d][a] * l->size[a], 0, l->extent[d] - 1);
-        add_term(&k, -l->stride[d][b] * l->size[b], 0, l->extent[d] - 1);
+        add_term(&k, l->stride[d][a] * l->size[a], 0, layout_extent(l, a, d) - 1);
+        add_term(&k, -l->stride[d][b] * l->size[b], 0, layout_extent(l, b, d) - 1);
     }
     add_term(&k, 1, 1 - (int64_t)l->size[b], l->size[a] - 1);
     return solve(&k, 0, k.goal);
@@ -76,9 +76,10 @@ static verdict compare(const layout *l, unsigned a, unsigned b) {
 // Two indices that differ first along `axis`, and meet.
 static verdict compare_with_itself(const layout *l, unsigned operand, unsigned axis) {
     knapsack k = {0};
-    add_term(&k, l->stride[axis][operand], 1, l->extent[axis] - 1);
+    add_term(&k, l->stride[axis][operand], 1, layout_extent(l, operand, axis) - 1);
     for (unsigned d = 0; d < axis; d++)
-        add_term(&k, l->stride[d][operand], 1 - l->extent[d], l->extent[d] - 1);
+        add_term(&k, l->stride[d][operand], 1 - layout_extent(l, operand, d),
+                 layout_extent(l, operand, d) - 1);
     return solve(&k, 0, k.goal);
 }
 
@@ -86,15 +87,23 @@ static verdict overlaps_itself(const layout *l, unsigned operand) {
     int64_t span = 0;
     for (unsigned d = 0; d < l->rank; d++) {
         int64_t stride = llabs(l->stride[d][operand]);
-        verdict v = stride > span ? DISJOINT : compare_with_itself(l, operand, d);
+        verdict v = stride > span || layout_extent(l, operand, d) == 1
+                        ? DISJOINT
+                        : compare_with_itself(l, operand, d);
         if (v != DISJOINT)
             return v;
-        span += stride * (l->extent[d] - 1);
+        span += stride * (layout_extent(l, operand, d) - 1);
     }
     return DISJOINT;
 }
 
-static bool is_same_view(const layout *l, unsigned a, unsigned b) {
+// Each element must also be read and written by one lane.
+static bool is_same_view(const program *p, const layout *l, unsigned a, unsigned b) {
+    const operand_form *x = &p->forms[a], *y = &p->forms[b];
+    if (l->has_levels && (x->level != y->level || x->is_short != y->is_short || x->is_table ||
+                          y->is_table || (x->cuts | y->cuts) == (CUT_IN_HALVES | CUT_IN_PAIRS) ||
+                          l->own_extent[0][a] != l->own_extent[0][b]))
+        return false;
     bool same = l->data[a] == l->data[b] && (l->size[a] == l->size[b] || l->count == 1);
     for (unsigned d = 0; same && d < l->rank; d++)
         same = l->stride[d][a] == l->stride[d][b];
@@ -104,24 +113,28 @@ static bool is_same_view(const layout *l, unsigned a, unsigned b) {
 static jit_status refuse(const program *p, verdict v, unsigned output, unsigned other) {
     const char *how =
         v == OVERLAPPING ? "overlaps" : "has strides too tangled to show that it misses";
-    const char *name = operand_parameter(p, output)->name;
+    const char *name = program_operand(p, output)->name;
     if (output == other)
         return fail(JIT_ERROR_ARGUMENT, "the output '%s' %s itself", name, how);
     return fail(JIT_ERROR_ARGUMENT, "the output '%s' %s '%s'%s", name, how,
-                operand_parameter(p, other)->name,
+                program_operand(p, other)->name,
                 other < p->input_count ? "; in place, an output must be exactly its input" : "");
 }
 
 jit_status aliasing_check(const program *p, const layout *l) {
     for (unsigned output = l->first_output; output < l->operands; output++) {
+        if (l->has_levels && layout_is_empty(l, output))
+            continue;
         verdict v = overlaps_itself(l, output);
         if (v != DISJOINT)
             return refuse(p, v, output, output);
         byte_range written = layout_range(l, output);
         for (unsigned other = 0; other < output; other++) {
+            if (l->has_levels && layout_is_empty(l, other))
+                continue;
             byte_range range = layout_range(l, other);
             if (range.end <= written.first || written.end <= range.first ||
-                (other < l->first_output && is_same_view(l, output, other)))
+                (other < l->first_output && is_same_view(p, l, output, other)))
                 continue;
             v = compare(l, output, other);
             if (v != DISJOINT)

@@ -7,7 +7,7 @@ jit_tensor layout_tensor(const program *p, const layout *l, unsigned operand, te
         axes->shape[l->rank - 1 - d] = l->extent[d];
         axes->strides[l->rank - 1 - d] = l->stride[d][operand];
     }
-    return (jit_tensor){l->data[operand], operand_parameter(p, operand)->dtype, (int)l->rank,
+    return (jit_tensor){l->data[operand], program_operand(p, operand)->dtype, (int)l->rank,
                         axes->shape, axes->strides};
 }
 

@@ -5,6 +5,7 @@
 void launch_start(planned_launch *launch, const job *j) {
     const layout *l = j->layout;
     size_t scalars = j->program->scalar_count;
+    launch->function = 0;
     launch->lanes = j->geometry->lanes;
     launch->shared_bytes = 0;
     launch->elements = (uint64_t)l->count;

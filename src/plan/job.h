@@ -26,6 +26,7 @@ typedef struct {
 enum { MAX_ARGUMENT_BYTES = 4096 }; // what every GPU takes
 
 typedef struct {
+    unsigned function; // which of the variant's
     unsigned blocks, lanes, shared_bytes;
     uint64_t elements; // that it works on
     size_t size;       // of the arguments
@@ -35,6 +36,9 @@ typedef struct {
 // Takes a job's launches in order. A huge job has too many to hold.
 typedef struct launch_sink {
     jit_status (*take)(struct launch_sink *sink, const planned_launch *launch);
+    // Gives device memory that lasts until the job's launches have run. It is asked at most once,
+    // and before any launch is taken.
+    jit_status (*scratch)(struct launch_sink *sink, size_t bytes, char **memory);
 } launch_sink;
 
 // Starts the arguments as every kernel's start: with the operands' pointers, then the scalars.

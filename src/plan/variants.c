@@ -20,8 +20,10 @@ jit_status variant_named(slice name, variant_id *id) {
 
 jit_status variant_describe(const program *p, const target *t, variant_id id, kernel_variant *k) {
     *k = (kernel_variant){p, &variants[id]->source};
+    error_set(JIT_OK, "%s", "");
     if (variants[id]->measure(p, t, &k->geometry))
         return JIT_OK;
+    TRY(jit_last_status()); // the kernel is past a limit
     return fail(JIT_ERROR_ARGUMENT, "on %s, the %s variant needs %s", t->name, variant_name(id),
                 variants[id]->needs);
 }
@@ -41,7 +43,8 @@ bool variant_is_wanted(const program *p, const target *t, variant_id id, geometr
            (!variant_is_optional(id) || variants[id]->can_pay(p, t->family->tuning, g));
 }
 
-variant_id variant_usual(const program *p) {
-    (void)p;
-    return VARIANT_DENSE;
+variant_id variant_usual(const program *p, const target *t) {
+    if (!program_has_levels(p))
+        return VARIANT_DENSE;
+    return t->family->tuning->sweep.widest_team > 1 ? VARIANT_HELD : VARIANT_LOOPED;
 }

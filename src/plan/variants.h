@@ -4,13 +4,16 @@
 #include "plan/variant.h"
 #include "templates/emit.h"
 
-// X(id, name), where variants/<name>.c defines <name>_variant. A job takes the first that pays.
+// X(id, name), where a file of variants/ defines <name>_variant. A job takes the first that pays.
 #define VARIANTS(X)                                                                                \
     X(TABLE, table)                                                                                \
     X(DENSE, dense)                                                                                \
     X(ROWS, rows)                                                                                  \
     X(TILE, tile)                                                                                  \
-    X(STRIDED, strided)
+    X(STRIDED, strided)                                                                            \
+    X(HELD, held)                                                                                  \
+    X(LOOPED, looped)                                                                              \
+    X(RAGGED, ragged)
 
 typedef enum {
 #define ID(id, name) VARIANT_##id,
@@ -35,7 +38,7 @@ jit_status variant_emit(const program *p, const target *t, variant_id id, text *
 // Whether launches may use this variant. If so, and `g` is not NULL, it gets the geometry.
 bool variant_is_wanted(const program *p, const target *t, variant_id id, geometry *g);
 // The one for contiguous operands of a usual size, which is loaded first.
-variant_id variant_usual(const program *p);
+variant_id variant_usual(const program *p, const target *t);
 
 static inline bool variant_allows(variant_id id, const job *j) {
     return !variants[id]->allows || variants[id]->allows(j);

@@ -18,32 +18,73 @@ typedef struct {
     launch_sink sink;
     const device *device;
     const placed_variant *code;
-    void *stream;
+    launch_place where;
+    void *borrowed;
 } device_sink;
 
 static jit_status queue_launch(launch_sink *sink, const planned_launch *planned) {
     const device_sink *s = (device_sink *)sink;
-    device_launch launch = {.function = s->code->function,
+    device_launch launch = {.function = s->code->functions[planned->function],
                             .grid = {planned->blocks, 1, 1},
                             .block = {planned->lanes, 1, 1},
                             .shared_bytes = planned->shared_bytes,
                             .arguments = (void *[]){(void *)planned->arguments},
-                            .stream = s->stream,
+                            .stream = s->where.stream,
                             .starts_early = s->code->starts_early,
                             .elements = planned->elements};
     return s->device->backend->launch(s->device, &launch);
 }
 
-static jit_status run(const placement *p, variant_id id, job *j, void *stream,
-                      jit_status (*plan)(const job *, launch_sink *)) {
-    device_sink s = {{queue_launch}, p->device, &p->variants[id], stream};
-    j->geometry = &s.code->stored;
-    return plan(j, &s.sink);
+static jit_status find_scratch(launch_sink *sink, size_t bytes, char **memory) {
+    enum { ALIGNMENT = 16 };
+    device_sink *s = (device_sink *)sink;
+    *memory = s->where.scratch;
+    if (*memory && (uintptr_t)*memory % ALIGNMENT)
+        return fail(JIT_ERROR_ARGUMENT, "the scratch memory is not aligned to %d bytes", ALIGNMENT);
+    if (*memory && bytes <= s->where.scratch_bytes)
+        return JIT_OK;
+    TRY(s->device->backend->borrow(s->device, bytes, s->where.stream, &s->borrowed));
+    *memory = s->borrowed;
+    return JIT_OK;
 }
 
-jit_status placement_launch(const placement *p, variant_id id, job *j, void *stream) {
+static jit_status run(const placement *p, variant_id id, job *j, launch_place where,
+                      jit_status (*plan)(const job *, launch_sink *)) {
+    device_sink s = {{queue_launch, find_scratch}, p->device, &p->variants[id], where};
+    j->geometry = &s.code->stored;
+    jit_status status = plan(j, &s.sink);
+    if (s.borrowed)
+        p->device->backend->give_back(p->device, s.borrowed, where.stream);
+    return status;
+}
+
+jit_status placement_launch(const placement *p, variant_id id, job *j, launch_place where) {
     j->constants = p->variants[id].constants;
-    return run(p, id, j, stream, variants[id]->plan);
+    return run(p, id, j, where, variants[id]->plan);
+}
+
+typedef struct {
+    launch_sink sink;
+    size_t bytes;
+} measuring_sink;
+
+static jit_status skip_launch(launch_sink *sink, const planned_launch *planned) {
+    (void)sink, (void)planned;
+    return JIT_OK;
+}
+
+static jit_status note_scratch(launch_sink *sink, size_t bytes, char **memory) {
+    ((measuring_sink *)sink)->bytes = bytes;
+    *memory = (char *)sink; // the plan only needs an address to count from
+    return JIT_OK;
+}
+
+jit_status placement_scratch(const placement *p, variant_id id, job *j, size_t *bytes) {
+    measuring_sink s = {{skip_launch, note_scratch}};
+    j->geometry = &p->variants[id].stored;
+    TRY(variants[id]->plan(j, &s.sink));
+    *bytes = s.bytes;
+    return JIT_OK;
 }
 
 static uint64_t allocation_id(const device *d, void *memory) {
@@ -65,8 +106,8 @@ static jit_status fill_constants(placement *p, variant_id id) {
     if (!size)
         return JIT_OK;
     TRY(d->backend->alloc(d, size, &j.constants));
-    jit_status status =
-        run(p, id, &j, NULL, variants[id]->plan_constants) ?: d->backend->sync(d, NULL);
+    jit_status status = run(p, id, &j, (launch_place){0}, variants[id]->plan_constants)
+                            ?: d->backend->sync(d, NULL);
     if (status == JIT_OK) {
         v->constants = j.constants;
         v->allocation_id = allocation_id(d, j.constants);
@@ -87,8 +128,11 @@ static jit_status find_code(placement *p, const code_request *request) {
     v->stored = stored.geometry;
     v->starts_early = p->supply->settings->use_overlap && d->backend->can_start_early &&
                       d->backend->can_start_early(d);
-    return d->backend->function(d, module->handle, stored.entry.name, v->stored.shared_bytes,
-                                &v->function);
+    for (unsigned i = 0; i < MAX_FUNCTIONS; i++)
+        if ((v->stored.functions ?: 1) >> i & 1)
+            TRY(d->backend->function(d, module->handle, variant_function(stored.entry, i).name,
+                                     v->stored.shared_bytes, &v->functions[i]));
+    return JIT_OK;
 }
 
 static jit_status load_claimed(placement *p, const code_request *request) {
@@ -148,6 +192,8 @@ jit_status placement_choose(placement *p, job *j, void *stream, variant_id *id) 
         if (status != JIT_OK && status != JIT_ERROR_ARGUMENT)
             p->geometries[*id] = NULL;
     }
+    const target *t = &p->device->target;
+    TRY(variant_describe(j->program, t, variant_usual(j->program, t), &(kernel_variant){0}));
     return fail(JIT_ERROR_ARGUMENT, "no variant of %s takes operands of this size",
                 j->program->name);
 }

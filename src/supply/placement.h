@@ -10,7 +10,7 @@
 typedef struct {
     geometry expected; // what new code would have, which steers the choice until code is loaded
     geometry stored;
-    void *function;
+    void *functions[MAX_FUNCTIONS];
     bool starts_early;              // it may be launched while the kernel before it drains
     _Atomic(void *) constants;      // on the device, if the variant keeps any
     _Atomic uint64_t allocation_id; // of those
@@ -44,5 +44,14 @@ static inline job placement_job(const placement *p, const layout *l, const uint6
 
 // Chooses the job's variant, and loads it.
 jit_status placement_choose(placement *p, job *j, void *stream, variant_id *id);
+
+// Where a job is queued. Without enough scratch memory, it borrows some in the stream's order.
+typedef struct {
+    void *stream, *scratch;
+    size_t scratch_bytes;
+} launch_place;
+
 // Queues the job's launches. The variant must be loaded, and allow the job.
-jit_status placement_launch(const placement *p, variant_id id, job *j, void *stream);
+jit_status placement_launch(const placement *p, variant_id id, job *j, launch_place where);
+// The scratch memory that they need.
+jit_status placement_scratch(const placement *p, variant_id id, job *j, size_t *bytes);

@@ -60,7 +60,7 @@ static bool mark_widened(const program *p, const lowered *l, template_scope *ope
     for (size_t i = 0; i < p->input_count + p->output_count; i++) {
         bool widened = i < p->input_count ? p->inputs[i].dtype == JIT_F16
                                           : widens_result(l->results[i - p->input_count]);
-        template_bind(&operands[i], "widened", widened ? "1" : "0");
+        template_bind(&operands[i], "widened", template_flag(widened));
         any |= widened;
     }
     return any;
@@ -93,15 +93,18 @@ jit_status elementwise_write(module_writer *m, const kernel_variant *k) {
     template_scope *operands = arena_alloc(&m->memory, count * sizeof *operands);
     if (!operands)
         return fail_memory();
-    for (size_t i = 0; i < count; i++)
-        module_bind_operand(m, p, i, width, &operands[i]);
+    for (size_t i = 0; i < count; i++) {
+        module_bind_operand(m, p, i, &operands[i]);
+        template_bind(&operands[i], "vector",
+                      module_vector(m, program_operand(p, i)->dtype, width, NULL));
+    }
     template_scope scope = {{
         {"operands", .items = operands, .count = count},
         {"inputs", .items = operands, .count = p->input_count},
         {"outputs", .items = operands + p->input_count, .count = p->output_count},
         {"laterOutputs", .items = operands + p->input_count + 1, .count = p->output_count - 1},
-        {"keyVector", p->input_count ? module_vector(m, p->inputs[0].dtype, width) : ""},
-        {"resultVector", module_vector(m, p->outputs[0].dtype, width)},
+        {"keyVector", p->input_count ? module_vector(m, p->inputs[0].dtype, width, NULL) : ""},
+        {"resultVector", module_vector(m, p->outputs[0].dtype, width, NULL)},
         {"resultType", source_type(p->outputs[0].dtype)},
     }};
     module_bind_kernel(m, k, &scope);

@@ -9,7 +9,7 @@
 #include <sys/param.h>
 
 const char *module_format(module_writer *m, const char *format, ...) {
-    char value[96];
+    char value[160];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(value, sizeof value, format, arguments);
@@ -32,13 +32,15 @@ void module_write(module_writer *m, const char *template, const template_scope *
     text_add(&m->kernels, "\n");
 }
 
-const char *module_vector(module_writer *m, jit_dtype type, unsigned width) {
+const char *module_vector(module_writer *m, jit_dtype type, unsigned width, const char *more) {
     const char *vector = module_format(m, "%sx%u", source_type(type), width);
-    if (module_lacks(m, vector, embedded_vector))
-        module_write(m, embedded_vector,
-                     &(template_scope){{{"vector", vector},
-                                        {"type", source_type(type)},
-                                        {"width", module_format(m, "%u", width)}}});
+    const char *templates[] = {embedded_vector, more};
+    for (size_t i = 0; i < COUNT_OF(templates) && templates[i]; i++)
+        if (module_lacks(m, vector, templates[i]))
+            module_write(m, templates[i],
+                         &(template_scope){{{"vector", vector},
+                                            {"type", source_type(type)},
+                                            {"width", module_format(m, "%u", width)}}});
     return vector;
 }
 
@@ -64,13 +66,11 @@ void module_bind_kernel(module_writer *m, const kernel_variant *k, template_scop
 #undef BIND
 }
 
-void module_bind_operand(module_writer *m, const program *p, size_t index, unsigned width,
-                         template_scope *scope) {
+void module_bind_operand(module_writer *m, const program *p, size_t index, template_scope *scope) {
     bool input = index < p->input_count;
     size_t number = input ? index : index - p->input_count;
     jit_dtype type = (input ? p->inputs : p->outputs)[number].dtype;
     template_bind(scope, "name", module_format(m, "%c%zu", input ? 'x' : 'y', number));
     template_bind(scope, "index", module_format(m, "%zu", index));
     template_bind(scope, "type", source_type(type));
-    template_bind(scope, "vector", module_vector(m, type, width));
 }

@@ -21,13 +21,13 @@ PRINTF_LIKE(2) const char *module_format(module_writer *m, const char *format, .
 bool module_lacks(module_writer *m, const char *name, const char *template);
 void module_write(module_writer *m, const char *template, const template_scope *scope);
 // Gives the name of a vector type, and defines it and its loads and stores if they are new.
-const char *module_vector(module_writer *m, jit_dtype type, unsigned width);
+// `more` is a template of further ones, or NULL.
+const char *module_vector(module_writer *m, jit_dtype type, unsigned width, const char *more);
 // Notes what the compiler must offer to this maths.
 void module_note_needs(module_writer *m, const program *p, const lowered *l);
 
 // Adds to a scope the kernel's prefix `k`, its `entry`, the counts of its operands and scalars, and
 // its geometry.
 void module_bind_kernel(module_writer *m, const kernel_variant *k, template_scope *scope);
-// Adds an operand's `name`, `index`, `type` and `vector`, of this `width`.
-void module_bind_operand(module_writer *m, const program *p, size_t index, unsigned width,
-                         template_scope *scope);
+// Adds an operand's `name`, `index` and `type`.
+void module_bind_operand(module_writer *m, const program *p, size_t index, template_scope *scope);

@@ -3,7 +3,9 @@
 #include "embedded.h"
 #include "templates/template.h"
 
-static void write_conversions(text *out, unsigned conversions) {
+static void write_family(text *out, const target_family *family) {
+    unsigned conversions = family->conversions;
+    text_format(out, "#define WAVE %u\n", family->wave);
     text_add(out, conversions & CONVERTS_BF16 ? "#define NATIVE_BF16\n" : "");
     text_add(out, conversions & CONVERTS_OCP_F8 ? "#define NATIVE_OCP_F8\n" : "");
     text_add(out, conversions & CONVERTS_FNUZ_F8 ? "#define NATIVE_FNUZ_F8\n" : "");
@@ -27,11 +29,12 @@ void prelude_write(text *out, const target *t, slice declarations) {
 
     const char *parts[] = {embedded_types,     own[backend].basics, embedded_bits,
                            own[backend].maths, embedded_real,       embedded_integer,
-                           embedded_bessel,    embedded_convert,    own[backend].vectors};
+                           embedded_bessel,    embedded_convert,    own[backend].vectors,
+                           embedded_lanes,     embedded_random};
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         template_expand(out, parts[i], &scope);
         if (parts[i] == embedded_types)
-            write_conversions(out, t->family->conversions);
+            write_family(out, t->family);
         text_add(out, *parts[i] ? "\n" : "");
     }
     text_append(out, declarations.data, declarations.size);

@@ -59,7 +59,8 @@ static void write_saturating(text *out, const char *value, jit_dtype from, jit_d
     bool single = from == JIT_F32;
     uint64_t most = type_max(to);
     double past = (double)most + 1; // a power of two
-    text_format(out, "(%s)held_%s(%s, ", types[to].name, types[from].name, value);
+    text_format(out, "(%s)held_%s(%s, ", types[to == JIT_I4 ? JIT_I8 : to].name, types[from].name,
+                value);
     write_real(out, types[to].kind == KIND_SIGNED ? -past : 0, single);
     text_add(out, ", ");
     write_real(out, single ? nextafterf((float)past, 0) : nextafter(past, 0), single);
@@ -77,7 +78,12 @@ static void write_conversion(text *out, const char *operand, jit_dtype from, jit
     if (narrow_float)
         snprintf(value, sizeof value, "from_%s(%s)", types[from].name, operand);
     else
-        snprintf(value, sizeof value, from == JIT_BOOL ? "(%s != 0)" : "%s", operand);
+        snprintf(value, sizeof value,
+                 from == JIT_BOOL ? "(%s != 0)"
+                 : from == JIT_I4 ? "(((%s & 15) ^ 8) - 8)"
+                 : from == JIT_U4 ? "(%s & 15)"
+                                  : "%s",
+                 operand);
     from = types[from].compute;
 
     if (to == JIT_BOOL) {
@@ -95,10 +101,21 @@ static void write_conversion(text *out, const char *operand, jit_dtype from, jit
     }
 }
 
-static void write_code(writer *w, const char *code, jit_dtype type) {
+// Narrow floats are held as their bits already.
+static void write_bitcast(text *out, const char *operand, jit_dtype from, jit_dtype to) {
+    bool from_float = from == JIT_F32 || from == JIT_F64, to_float = to == JIT_F32 || to == JIT_F64;
+    if (from_float == to_float)
+        text_add(out, operand);
+    else
+        text_format(out, from_float ? "bits_of_%s(%s)" : "%s_from_bits(%s)",
+                    types[from_float ? from : to].name, operand);
+}
+
+static void write_code(writer *w, const char *code, jit_dtype type, jit_dtype result) {
     bool wide = types[type].size == 8;
     template_scope scope = {{
         {"T", types[type].name},
+        {"R", source_type(result)},
         {"U", wide ? "u64" : "u32"},
         {"bits", wide ? "64" : "32"},
         {"signed", types[type].kind == KIND_UNSIGNED ? "0" : "1"},
@@ -144,7 +161,8 @@ static jit_dtype operand_type(const node *n) {
 }
 
 bool node_calls_vendor(const node *n) {
-    return n->arity && n->op != OP_CONVERT && ops[n->op].forms[n->bits].kind == FORM_VENDOR;
+    return n->arity && n->op != OP_CONVERT && ops[n->op].role == ROLE_PLAIN &&
+           ops[n->op].forms[n->bits].kind == FORM_VENDOR;
 }
 
 static bool converts(const node *n, bool from_float) {
@@ -184,10 +202,12 @@ void statement_write(const statement_writer *context, const node *n, text *out) 
         write_scalar(out, n);
     else if (n->op == OP_CONVERT)
         write_conversion(out, text_string(&w.operands[0]), n->args[0]->type, n->type);
+    else if (n->op == OP_BITCAST)
+        write_bitcast(out, text_string(&w.operands[0]), n->args[0]->type, n->type);
     else if (node_calls_vendor(n))
         write_vendor_call(&w, n, ops[n->op].forms[n->bits].text, operand_type(n));
     else
-        write_code(&w, ops[n->op].forms[n->bits].text, operand_type(n));
+        write_code(&w, ops[n->op].forms[n->bits].text, operand_type(n), n->type);
     text_add(out, ";\n");
     for (unsigned i = 0; i < MAX_ARITY; i++) {
         out->failed |= w.operands[i].failed;

@@ -32,12 +32,11 @@ typedef struct scope_chain {
 } scope_chain;
 
 static const template_binding *find(const scope_chain *chain, slice name) {
-    for (; chain && name.size; chain = chain->outer) {
-        const template_binding *all = chain->scope->bindings;
-        for (size_t i = 0; i < MAX_BINDINGS && all[i].name; i++)
-            if (all[i].name[0] == name.data[0] && slice_is(name, all[i].name))
-                return &all[i];
-    }
+    for (; chain && name.size; chain = chain->outer)
+        for (const template_scope *scope = chain->scope; scope; scope = scope->outer)
+            for (const template_binding *b = scope->bindings; b->name; b++)
+                if (b->name[0] == name.data[0] && slice_is(name, b->name))
+                    return b;
     return NULL;
 }
 
@@ -113,18 +112,24 @@ static slice name_before(const char *start, const char *bracket) {
     return (slice){first, (size_t)(bracket - first)};
 }
 
-static bool is_needed(slice paragraph, const map *called) {
+// Whether a line that starts with the word defines something that is called.
+static bool defines_called(slice paragraph, const char *word, const map *called, bool *defines) {
     const char *end = paragraph.data + paragraph.size;
-    bool defines = false;
-    for (const char *at = paragraph.data; (at = memmem(at, (size_t)(end - at), "DEVICE ", 7));
+    for (const char *at = paragraph.data; (at = memmem(at, (size_t)(end - at), word, strlen(word)));
          at++) {
         if (at > paragraph.data && at[-1] != '\n')
             continue;
-        defines = true;
+        *defines = true;
         if (map_get(called, name_before(at, strchr(at, '(')), 0))
             return true;
     }
-    return !defines;
+    return false;
+}
+
+static bool is_needed(slice paragraph, const map *called) {
+    bool defines = false;
+    return defines_called(paragraph, "DEVICE ", called, &defines) || !defines ||
+           defines_called(paragraph, "#define ", called, &defines);
 }
 
 static bool note_calls(slice paragraph, map *called, arena *a) {

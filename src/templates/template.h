@@ -21,7 +21,12 @@ enum { MAX_BINDINGS = 32 };
 
 struct template_scope {
     template_binding bindings[MAX_BINDINGS]; // up to the first without a name
+    const template_scope *outer;             // for the names that it lacks; may be NULL
 };
+
+static inline const char *template_flag(bool holds) {
+    return holds ? "1" : "0";
+}
 
 // Adds a binding to the scope, or replaces the one of that name.
 void template_bind(template_scope *scope, const char *name, const char *value);
@@ -32,5 +37,6 @@ void template_bind_list(template_scope *scope, const char *name, const template_
 void template_expand(text *out, const char *source, const template_scope *scope);
 
 // Appends the source without the DEVICE functions that nothing calls. A function goes with its
-// paragraph, which ends at a blank line before an unindented one.
+// paragraph, which ends at a blank line before an unindented one. A call of a macro there keeps it
+// too.
 jit_status template_prune(text *out, slice source);

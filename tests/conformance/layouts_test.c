@@ -76,7 +76,7 @@ static void choose_operands(trial *t) {
     for (size_t i = t->count; i-- > 0;) {
         view *v = &t->views[i];
         *v = whole;
-        v->dtype = operand_parameter(t->kernel->program, i)->dtype;
+        v->dtype = program_operand(t->kernel->program, i)->dtype;
         if (v >= first_output) {
             give_buffer(t, v, v == first_output && aliasing == 1 ? 2 : 1);
         } else if (i == 0 && aliasing <= 1 && v->dtype == first_output->dtype) {
@@ -95,7 +95,7 @@ static void choose_operands(trial *t) {
 static void choose_transposed(trial *t, int64_t a, int64_t b) {
     for (size_t i = 0; i < t->count; i++) {
         bool across = i < t->s->input_count && i % 2 == 0;
-        jit_dtype dtype = operand_parameter(t->kernel->program, i)->dtype;
+        jit_dtype dtype = program_operand(t->kernel->program, i)->dtype;
         buffer *in = &t->buffers[t->buffer_count++];
         *in = buffer_create((size_t)(a * b) * jit_dtype_size(dtype), &t->seed);
         t->views[i] = (view){in, GUARD_BYTES, dtype, 2, {b, a}, {across ? 1 : a, across ? b : 1}};
@@ -156,7 +156,7 @@ static bool launch(const trial *t) {
     assert_ok(placement_load(p, variant, NULL));
     if (t->as_gpu && p->device->target.backend == BACKEND_CPU)
         pretend_gpu(t->kernel);
-    assert_ok(placement_launch(p, variant, &j, NULL));
+    assert_ok(placement_launch(p, variant, &j, (launch_place){0}));
     return true;
 }
 

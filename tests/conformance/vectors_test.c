@@ -13,7 +13,7 @@ enum { COUNT = 256, OPERANDS = 4 };
 static void launch_part(jit_kernel *kernel, const buffer *buffers, size_t first, int64_t count) {
     jit_tensor tensors[OPERANDS];
     for (size_t i = 0; i < OPERANDS; i++) {
-        jit_dtype type = operand_parameter(kernel->program, i)->dtype;
+        jit_dtype type = program_operand(kernel->program, i)->dtype;
         tensors[i] = (jit_tensor){buffers[i].device + GUARD_BYTES + first * jit_dtype_size(type),
                                   type, 1, &count, NULL};
     }
@@ -43,7 +43,7 @@ static void check_kernel(const char *definition) {
     }
     launch_part(kernel, buffers, 0, (int64_t)count);
     for (size_t i = 0; i < OPERANDS; i++) {
-        buffer_check(&buffers[i], operand_parameter(kernel->program, i)->dtype, definition);
+        buffer_check(&buffers[i], program_operand(kernel->program, i)->dtype, definition);
         buffer_free(&buffers[i]);
     }
 }

@@ -12,6 +12,8 @@ typedef CUfunction_attribute gpu_function_attribute;
 typedef CUstreamCaptureStatus gpu_capture_status;
 typedef CUstreamCaptureMode gpu_capture_mode;
 typedef CUcontext gpu_context;
+typedef CUmemoryPool gpu_pool;
+typedef CUmemPool_attribute gpu_pool_attribute;
 typedef CUstream gpu_stream;
 typedef CUmodule gpu_module;
 typedef CUfunction gpu_function;

@@ -14,6 +14,8 @@ typedef hipStreamCaptureMode gpu_capture_mode;
 typedef hipDeviceptr_t gpu_memory;
 typedef hipMemcpyKind gpu_copy_kind;
 typedef hipPointer_attribute gpu_pointer_attribute;
+typedef hipMemPool_t gpu_pool;
+typedef hipMemPoolAttr gpu_pool_attribute;
 typedef hipStream_t gpu_stream;
 typedef hipModule_t gpu_module;
 typedef hipFunction_t gpu_function;

@@ -33,7 +33,7 @@ static void check_emitted(const program *p, size_t choice) {
     require(target_parse(slice_of(targets[choice % COUNT_OF(targets)]), &t) == JIT_OK);
     variant_id id = choice % VARIANT_COUNT;
     if (!variant_is_wanted(p, &t, id, NULL))
-        id = variant_usual(p);
+        id = variant_usual(p, &t);
     text source = {0};
     require(variant_emit(p, &t, id, &source, NULL) == JIT_OK);
     require(strstr(text_string(&source), variant_entry(p, &variants[id]->source).name));

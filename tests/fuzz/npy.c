@@ -8,7 +8,7 @@
 static void check_array(array *a) {
     size_t room = (size_t)(a->storage.data + a->storage.size - a->data);
     require(a->data > a->storage.data && room < a->storage.size);
-    require(a->rank >= 0 && a->rank <= MAX_GIVEN_RANK);
+    require(a->rank >= 0 && a->rank <= JIT_MAX_RANK);
     require(!a->dtype || types[a->dtype].size == a->element_size);
     long double count = 1; // holds any product of the extents
     for (int axis = 0; axis < a->rank; axis++) {

@@ -35,8 +35,9 @@ static jit_status compile(const arguments *args, compilation *c) {
     bool source = emit && strcmp(emit, "source") == 0;
     if (emit && !source && strcmp(emit, "code") != 0)
         return fail(JIT_ERROR_ARGUMENT, "--emit takes code or source, not '%s'", emit);
-    variant_id variant = VARIANT_DENSE;
-    TRY(variant_named(slice_of(arguments_get(args, "--variant") ?: "dense"), &variant));
+    const char *named = arguments_get(args, "--variant");
+    variant_id variant = 0;
+    TRY(named ? variant_named(slice_of(named), &variant) : JIT_OK);
     jit_dtype dtype = JIT_NO_DTYPE;
     TRY(kernel_option_read(args, JIT_F32, &c->spelling, &dtype));
     if (!(c->context = jit_context_create(NULL)))
@@ -46,6 +47,7 @@ static jit_status compile(const arguments *args, compilation *c) {
     target t;
     TRY(choose_target(c->context, arguments_get(args, "--arch"), &t));
 
+    variant = named ? variant : variant_usual(k->program, &t);
     code_request request = kernel_request(k, variant, &t);
     TRY(source ? variant_emit(k->program, &t, variant, &c->result, NULL) : fetch(c, &request));
     slice result = text_slice(&c->result);
@@ -75,7 +77,8 @@ const command compile_command = {
         (const command_option[]){
             KERNEL_OPTIONS,
             {"--arch", "A", "the target, such as gfx942 or sm_90 (default: the device's)"},
-            {"--variant", "V", "dense (default), rows, tile, strided or table"},
+            {"--variant", "V",
+             "such as dense, tile or ragged (default: that for contiguous operands)"},
             {"--emit", "code|source", "write this to stdout, or to the file of -o"},
             {"-o", "FILE", "where to write it; by itself it means --emit code"},
             {0},

@@ -11,7 +11,7 @@ typedef struct {
     array outputs[JIT_MAX_TENSORS];
     jit_tensor tensors[JIT_MAX_TENSORS]; // on the device: the inputs, then the outputs
     void *copies[JIT_MAX_TENSORS];       // their memory, unless the device uses the host's own
-    int64_t strides[JIT_MAX_TENSORS][MAX_GIVEN_RANK];
+    int64_t strides[JIT_MAX_TENSORS][JIT_MAX_RANK];
 } run;
 
 static jit_status uses_host_memory(jit_context *context, bool *on_host) {

@@ -38,5 +38,6 @@ const variant dense_variant = {
                .templates = {embedded_contiguous, embedded_dense}},
     .measure = elementwise_measure,
     .allows = dense_allows,
+    .needs = "an elementwise kernel",
     .plan = plan,
 };

@@ -10,11 +10,13 @@ static const int64_t max_launch_elements = (int64_t)1 << 30;
 bool elementwise_measure(const program *p, const target *t, geometry *g) {
     const tuning *tuned = t->family->tuning;
     unsigned widest = 1;
+    if (program_has_levels(p))
+        return false;
     for (size_t i = 0; i < p->input_count + p->output_count; i++)
-        widest = MAX(widest, types[operand_parameter(p, i)->dtype].size);
+        widest = MAX(widest, types[program_operand(p, i)->dtype].size);
     g->width = tuned->vector_width ?: tuned->vector_bytes / widest;
     g->lanes = tuned->block_lanes;
-    g->passes = 1;
+    g->lane_vectors = 1;
     return true;
 }
 

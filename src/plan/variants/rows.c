@@ -43,5 +43,6 @@ const variant rows_variant = {
     .measure = elementwise_measure,
     .allows = allows,
     .pays = pays,
+    .needs = "an elementwise kernel",
     .plan = plan,
 };

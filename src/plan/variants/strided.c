@@ -82,5 +82,6 @@ const variant strided_variant = {
                .templates = {embedded_walk, embedded_strided},
                .computes_indices = true},
     .measure = measure,
+    .needs = "an elementwise kernel",
     .plan = plan,
 };

@@ -20,7 +20,7 @@ static bool measure(const program *p, const target *t, geometry *g) {
     if (g->table_entries > SMALL_TABLE)
         g->lanes = t->family->tuning->largest_block;
     else
-        g->passes = t->family->tuning->table.small_passes;
+        g->lane_vectors = t->family->tuning->table.small_passes;
 
     lowered l;
     if (program_lower(p, t->backend == BACKEND_CPU, &l) == JIT_OK)
@@ -59,7 +59,7 @@ static bool pays(const job *j) {
 static void plan_one(const job *j, planned_launch *launch) {
     const geometry *g = j->geometry;
     dense_arguments *shape = dense_add_arguments(j, true, launch);
-    unsigned rounds = MAX(howmany(shape->vectors, g->lanes * g->passes), 1);
+    unsigned rounds = MAX(howmany(shape->vectors, g->lanes * g->lane_vectors), 1);
     launch->blocks = shape->blocks =
         g->table_entries <= g->lanes ? rounds : MIN(rounds, j->machine->units);
     launch->shared_bytes = g->shared_bytes;

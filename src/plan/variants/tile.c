@@ -19,7 +19,7 @@ enum {
 static bool measure(const program *p, const target *t, geometry *g) {
     if (!elementwise_measure(p, t, g))
         return false;
-    g->passes = t->family->tuning->tile.passes;
+    g->lane_vectors = t->family->tuning->tile.passes;
     g->shared_bytes = TILE_BYTES;
     for (unsigned bytes = 0; g->staged_inputs < p->input_count; g->staged_inputs++)
         if ((bytes += LEAST_ROOM * types[p->inputs[g->staged_inputs].dtype].size) > TILE_BYTES)
@@ -57,7 +57,7 @@ static unsigned shape_for_vectors(const job *j, unsigned a_length, tile_argument
     const geometry *g = j->geometry;
     const layout *l = j->layout;
     bool one_pass = l->count <= j->machine->lanes * g->width || a_length <= g->width;
-    unsigned elements = g->lanes * g->width * (one_pass ? 1 : g->passes);
+    unsigned elements = g->lanes * g->width * (one_pass ? 1 : g->lane_vectors);
     unsigned b = 1U << (__builtin_ctz(elements) + one_pass) / 2, a = elements / b;
     while (a > g->width && a / 2 >= a_length && b < g->lanes)
         a /= 2, b *= 2;
@@ -187,5 +187,6 @@ const variant tile_variant = {
     .measure = measure,
     .allows = allows,
     .pays = pays,
+    .needs = "an elementwise kernel",
     .plan = plan,
 };

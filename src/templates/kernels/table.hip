@@ -26,18 +26,18 @@ KERNEL($lanes) void $entry(PARAMETERS($k_dense)) {
         }
     }
     barrier();
-    for (u32 start = BLOCK_INDEX * $lanes * $passes; start < shape.vectors;
-         start += shape.blocks * $lanes * $passes) {
+    for (u32 start = BLOCK_INDEX * $lanes * $laneVectors; start < shape.vectors;
+         start += shape.blocks * $lanes * $laneVectors) {
         EACH_LANE (lane, $lanes) {
-            $k_vectors v[$passes];
+            $k_vectors v[$laneVectors];
             UNROLLED
-            for (u32 i = 0; i < $passes; i++) {
+            for (u32 i = 0; i < $laneVectors; i++) {
                 u32 item = start + i * $lanes + lane;
                 if (item < shape.vectors)
                     v[i].x0 = load_$keyVector(p->x0 + shape.head + item * $width);
             }
             UNROLLED
-            for (u32 i = 0; i < $passes; i++) {
+            for (u32 i = 0; i < $laneVectors; i++) {
                 u32 item = start + i * $lanes + lane;
                 if (item >= shape.vectors)
                     continue;

@@ -27,10 +27,10 @@ DEVICE char *$k_address(const $k_tiled *args, u32 operand, void *base, i32 start
 // Copies the input's tile to shared memory, with all of a lane's loads made before it waits for
 // one.
 DEVICE void $k_stage_$name(const $k_tiled *args, const $k_tile *t, u32 lane, $type *staged) {
-    $k_run runs[$passes];
-    $vector v[$passes];
+    $k_run runs[$laneVectors];
+    $vector v[$laneVectors];
     UNROLLED
-    for (int pass = 0; pass < $passes; pass++) {
+    for (int pass = 0; pass < $laneVectors; pass++) {
         $k_run run = runs[pass] = $k_run_of(args, t, lane, pass, 1);
         if (!run.count)
             continue;
@@ -39,7 +39,7 @@ DEVICE void $k_stage_$name(const $k_tiled *args, const $k_tile *t, u32 lane, $ty
             IS_CPU ? load_run_$vector(from, sizeof($type), run.count) : load_aligned_$vector(from);
     }
     UNROLLED
-    for (int pass = 0; pass < $passes; pass++)
+    for (int pass = 0; pass < $laneVectors; pass++)
         if (runs[pass].count)
             store_aligned_$vector(staged + runs[pass].staged, v[pass]);
 }
@@ -69,7 +69,7 @@ KERNEL($lanes) void $entry(PARAMETERS($k_tiled)) {
 
     EACH_LANE (lane, $lanes) {
         ROLLED
-        for (u32 pass = 0; pass < $passes; pass++) {
+        for (u32 pass = 0; pass < $laneVectors; pass++) {
             $k_run run = $k_run_of(args, &t, lane, pass, 0);
             if (!run.count)
                 break;

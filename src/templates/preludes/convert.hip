@@ -137,6 +137,31 @@ DEVICE f8e5m2fnuz to_f8e5m2fnuz(f32 value) {
 #endif
 }
 
+DEVICE f32 from_f8e8m0(f8e8m0 bits) {
+    return f32_from_bits(bits == 0xff ? 0x7fc00000 : bits ? (u32)bits << 23 : 0x400000);
+}
+
+// As PyTorch converts: the sign is dropped, a half rounds up unless that is from the lowest code,
+// and what is too large becomes NaN.
+DEVICE f8e8m0 to_f8e8m0(f32 value) {
+    u32 bits = bits_of_f32(value) & 0x7fffffff;
+    return bits >= 0x7f800000 ? 0xff : bits == 0x400000 ? 0 : (bits + 0x400000) >> 23;
+}
+
+// Shifted to where f32 keeps its last exponent bits, the magnitude only needs scaling.
+DEVICE f32 from_f4e2m1(f4e2m1 bits) {
+    return f32_from_bits((bits & 7) << 22 | (bits & 8) << 28) * 0x1p126f;
+}
+
+// In a sum with the anchor, the last place is worth the step between codes there. It has no NaN, so
+// one gives the largest magnitude.
+DEVICE f4e2m1 to_f4e2m1(f32 value) {
+    f32 magnitude = fmin_f32(abs_f32(value), 6);
+    u32 exponent = bits_of_f32(fmax_f32(magnitude, 1)) & 0x7f800000;
+    u32 steps = bits_of_f32(magnitude + f32_from_bits(exponent + (22 << 23)));
+    return ((steps + (exponent >> 22) - 2 * 127) & 7) | (bits_of_f32(value) >> 28 & 8);
+}
+
 // These round to odd on the way to a narrower float, so that the two roundings act as one.
 DEVICE f32 odd_from_f64(f64 value) {
     f32 near = (f32)value;

@@ -14,6 +14,15 @@
 #define AWAIT_EARLIER_KERNEL()
 #define DECLARE_SHARED(name) char *name = block_memory
 
+#define IN_FOURS
+// What each lane keeps from one phase to the next is an array, with a struct for each.
+#define DECLARE_LANES(type, name, lanes) type name[lanes]
+#define OWN(state, lane) (&(state)[lane])
+#define OTHER_LANE(state, lane, flip) OWN(state, (lane) ^ (flip))
+#define EACH_FLIP(flip, first, end) for (u32 flip = first; flip < (end); flip *= 2)
+#define GLOBAL_ADDRESS(address) ((char *)(address))
+#define READ_GLOBAL(type, address) (*(const type *)(address))
+
 // GCC's partial redundancy pass turns some chains of selects into branches that it cannot
 // vectorise. Before GCC 12 this pragma resets other options, so the one that results depend on is
 // repeated.
@@ -28,8 +37,20 @@
 #define CAN_ACCESS(vector, address) 1
 #define COPY_VECTOR(vector, to, from) *(vector *)(to) = *(const vector *)(from)
 
+#define LOAD_UNALIGNED(vector, type, v, from) COPY_VECTOR(vector, &(v), from)
+#define STORE_UNALIGNED(vector, type, to, v) (COPY_VECTOR(vector, to, &(v)), 1)
+
 DEVICE void barrier(void) {}
 
 DEVICE char *stepped(char *from, i32 count, i32 step) {
     return from + (i64)count * step;
+}
+
+// OTHER_LANE has already found the other lane's value.
+DEVICE u32 swap_u32(u32 value, u32 flip) {
+    return value;
+}
+
+DEVICE u64 high_product(u64 a, u64 b) {
+    return (unsigned __int128)a * b >> 64;
 }

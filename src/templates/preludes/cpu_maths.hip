@@ -8,3 +8,11 @@ DEVICE $T blend_$T(i32 first, $T a, $T b) {
 }
 
 // @end
+
+// exp(x), for an x that is not positive.
+// @each reals
+DEVICE $T decay_$T($T x) {
+    return __builtin_exp$f(x);
+}
+
+// @end

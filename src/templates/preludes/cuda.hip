@@ -16,10 +16,23 @@
 #define ARGUMENTS (&arguments)
 #define BLOCK_INDEX blockIdx.x
 #define EACH_LANE(lane, lanes) for (u32 lane = threadIdx.x, once = 1; once; once = 0)
+#define IN_FOURS _Pragma("unroll 4")
+#define DECLARE_LANES(type, name, lanes) type name[1]
+#define OWN(state, lane) (state)
+// Each lane offers its own value, and swap_u32() brings it the other's.
+#define OTHER_LANE(state, lane, flip) (state)
+#define EACH_FLIP(flip, first, end)                                                                \
+    UNROLLED                                                                                       \
+    for (u32 flip = first; flip < WAVE; flip *= 2)                                                 \
+        if (flip < (end))
+#define GLOBAL_ADDRESS(address) ((char *)(address))
+#define READ_GLOBAL(type, address) __ldg((const type *)(address))
 #define DECLARE_SHARED(name) extern __shared__ __align__(16) char name[]
 
+#define ALIGNMENT(bytes) ((bytes) < 16 ? (bytes) : 16)
+
 template <typename T, int width, bool packed = (sizeof(T) < 4 && sizeof(T) * width >= 4)>
-struct __align__(sizeof(T) * width) lanes {
+struct __align__(ALIGNMENT(sizeof(T) * width)) lanes {
     T at[width];
     __device__ T get(u32 i) const {
         return at[i];
@@ -31,7 +44,8 @@ struct __align__(sizeof(T) * width) lanes {
 
 // Small elements stay packed in words. Given an array of them, the compiler unpacks each load as
 // soon as it is made, and so waits for one operand before it asks for the next.
-template <typename T, int width> struct __align__(sizeof(T) * width) lanes<T, width, true> {
+template <typename T, int width>
+struct __align__(ALIGNMENT(sizeof(T) * width)) lanes<T, width, true> {
     static const u32 bits = 8 * sizeof(T), mask = (1u << bits) - 1;
     u32 word[width * bits / 32] = {};
     __device__ T get(u32 i) const {
@@ -50,7 +64,7 @@ template <typename T, int width> struct __align__(sizeof(T) * width) lanes<T, wi
 #define GET(v, i) (v).get(i)
 #define SET(v, i, value) (v).set(i, value)
 // A wide access must be aligned to its size.
-#define CAN_ACCESS(vector, address) ((u64)(address) % sizeof(vector) == 0)
+#define CAN_ACCESS(vector, address) ((u64)(address) % alignof(vector) == 0)
 #define COPY_VECTOR(vector, to, from) *(vector *)(to) = *(const vector *)(from)
 
 // Hopper can start a kernel while the one before it drains, so each waits here before it touches
@@ -73,4 +87,73 @@ DEVICE char *stepped(char *from, i32 count, i32 step) {
     asm("" : "+l"(from));
     __builtin_assume(__isGlobal(from));
     return from + offset;
+}
+
+DEVICE u32 swap_u32(u32 value, u32 flip) {
+    return __shfl_xor_sync(~0u, value, flip);
+}
+
+DEVICE u64 high_product(u64 a, u64 b) {
+    return __umul64hi(a, b);
+}
+
+// A vector at any alignment is shifted out of the words that it lies in. It takes no branch, so
+// several can be in flight.
+#define LOAD_UNALIGNED(vector, type, v, from) load_unaligned<vector, type>(&(v), from)
+template <typename V, typename T> DEVICE void load_unaligned(V *v, const char *from) {
+    const int count = sizeof(V) / 4;
+    if (sizeof(T) >= 4 || !count) {
+        UNROLLED
+        for (u32 i = 0; i < sizeof(V) / sizeof(T); i++)
+            v->set(i, ((const T *)from)[i]);
+        return;
+    }
+    const u32 skew = (u64)from % 4, *words = (const u32 *)(from - skew);
+    u32 loaded[count + 1];
+    UNROLLED
+    for (int i = 0; i < count; i++)
+        loaded[i] = words[i];
+    loaded[count] = words[skew ? count : count - 1];
+    UNROLLED
+    for (int i = 0; i < count; i++)
+        ((u32 *)v)[i] = __funnelshift_r(loaded[i], loaded[i + 1], 8 * skew);
+}
+
+// Lanes whose vectors adjoin pass their ends on, so that all but the outermost make one aligned
+// store. False if the vector is too short or long for that, and is not aligned.
+#define STORE_UNALIGNED(vector, type, to, v) store_unaligned<vector, type>(to, v)
+template <typename V, typename T> DEVICE bool store_unaligned(char *to, V v) {
+    const u32 skew = (u64)to % alignof(V), active = __activemask(), lane = threadIdx.x % 32;
+    if (sizeof(V) != 16 || !__any_sync(active, skew)) {
+        if (!skew)
+            *(V *)to = v;
+        return !skew;
+    }
+    const bool adjoins = __shfl_up_sync(active, (u64)to, 1) + 16 == (u64)to;
+    const bool joins = adjoins && skew && active << 1 >> lane & 1;
+    const bool is_joined = __ballot_sync(active, joins) >> lane & 2;
+    u32 both[8], shift = 16 - skew;
+    UNROLLED
+    for (int i = 0; i < 4; i++) {
+        both[i + 4] = ((u32 *)&v)[sizeof(V) == 16 ? i : 0];
+        both[i] = __shfl_up_sync(active, both[i + 4], 1);
+    }
+    UNROLLED
+    for (int i = 0; i < 6; i++)
+        both[i] = shift & 8 ? both[i + 2] : both[i];
+    UNROLLED
+    for (int i = 0; i < 5; i++)
+        both[i] = shift & 4 ? both[i + 1] : both[i];
+    lanes<u32, 4> joined;
+    UNROLLED
+    for (int i = 0; i < 4; i++)
+        joined.set(i, __funnelshift_r(both[i], both[i + 1], 8 * shift));
+    if (joins)
+        *(lanes<u32, 4> *)(to - skew) = joined;
+    const u32 first = joins ? shift : 0, end = is_joined ? shift : 16;
+    UNROLLED
+    for (u32 i = 0; i < sizeof(V) / sizeof(T); i++)
+        if (i * (u32)sizeof(T) - first < end - first)
+            ((T *)to)[i] = v.get(i);
+    return true;
 }

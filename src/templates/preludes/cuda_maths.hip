@@ -78,3 +78,21 @@ DEVICE u8 native_to_e5m2(f32 value, f32 largest, u8 nan) {
     asm("cvt.rn.satfinite.e5m2x2.f32 %0, %1, %1;" : "=h"(pair) : "f"(value));
     return pair;
 }
+
+#if __CUDA_ARCH__ >= 800
+#define NATIVE_LARGER
+#endif
+
+DEVICE f32 native_larger(f32 a, f32 b) {
+    asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+}
+
+// exp(x), for an x that is not positive.
+DEVICE f32 decay_f32(f32 x) {
+    return quick_exp2(x * 1.44269504f);
+}
+
+DEVICE f64 decay_f64(f64 x) {
+    return exp(x);
+}

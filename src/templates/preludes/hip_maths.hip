@@ -78,3 +78,13 @@ DEVICE u8 native_to_e5m2(f32 value, f32 largest, u8 nan) {
     return value != value ? nan : __builtin_amdgcn_cvt_pk_bf8_f32(held, held, 0, false);
 }
 #endif
+
+// exp(x), for an x that is not positive.
+DEVICE f32 decay_f32(f32 x) {
+    return quick_exp2(x * 1.44269504f);
+}
+
+DEVICE f64 decay_f64(f64 x) {
+    extern __attribute__((device, const)) f64 vendor_exp(f64) asm("__ocml_exp_f64");
+    return vendor_exp(x);
+}

@@ -13,4 +13,6 @@ typedef double f64;
 
 // These are only stored, so they are held as their bits.
 typedef u16 f16, bf16;
-typedef u8 f8e4m3, f8e5m2, f8e4m3fnuz, f8e5m2fnuz, bool8;
+typedef u8 f8e4m3, f8e5m2, f8e4m3fnuz, f8e5m2fnuz, f8e8m0, bool8;
+// These lie two to a byte. Each value here is one of them, in the low bits.
+typedef u8 f4e2m1, i4, u4;

@@ -136,6 +136,38 @@ int hipFree(struct allocation *memory) {
     return 0;
 }
 
+int hipMallocAsync(void **memory, size_t bytes, void *stream) {
+    static _Alignas(256) char pool[1];
+    *memory = pool;
+    state.borrowed_bytes = bytes;
+    state.borrowed_on = stream;
+    return 0;
+}
+
+int hipFreeAsync(void *memory, void *stream) {
+    if (!memory || !state.borrowed_bytes || stream != state.borrowed_on)
+        misuse("memory was given back that was not borrowed on this stream");
+    state.borrowed_bytes = 0;
+    state.given_back++;
+    return 0;
+}
+
+int hipDeviceGetDefaultMemPool(uint64_t **pool, int device) {
+    (void)device;
+    *pool = &state.pool_keeps;
+    return 0;
+}
+
+int hipMemPoolGetAttribute(const uint64_t *pool, int attribute, uint64_t *value) {
+    *value = *pool;
+    return attribute == 4 ? 0 : failure(INVALID_VALUE);
+}
+
+int hipMemPoolSetAttribute(uint64_t *pool, int attribute, const uint64_t *value) {
+    *pool = *value;
+    return attribute == 4 ? 0 : failure(INVALID_VALUE);
+}
+
 int hipPointerGetAttribute(unsigned *id, int attribute, const struct allocation *memory) {
     state.pointer_queries++;
     *id = memory->id;

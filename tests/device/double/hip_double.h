@@ -2,6 +2,8 @@
 // the real one refuses or dies of.
 #pragma once
 
+#include <stdint.h>
+
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -28,4 +30,6 @@ typedef struct {
     char loaded_for[DOUBLE_DEVICES][16]; // the processor that the last code was built for
     int launch_count;
     double_launch launches[DOUBLE_LAUNCHES];
+    uint64_t borrowed_bytes, given_back, pool_keeps;
+    void *borrowed_on;
 } hip_double;

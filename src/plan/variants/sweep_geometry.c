@@ -1,0 +1,89 @@
+// The geometry of a kernel with levels. All its variants have the same, so that they cut a row
+// alike.
+#include "plan/variants/sweep.h"
+#include "templates/staged.h"
+
+#include <sys/param.h>
+
+_Static_assert((int)MAX_PASSES == (int)GEOMETRY_PASSES, "each pass has a geometry");
+
+// For each of its vectors, what a lane keeps in registers from a pass's start to its end.
+typedef struct {
+    unsigned of_row, of_columns; // bytes; the second is of what all rows share
+    unsigned cost;               // in instructions for an element, over all the stages
+} lane_load;
+
+static bool measure_pass(const staged_kernel *k, unsigned number, pass_geometry *pass,
+                         lane_load *load) {
+    const kernel_pass *p = &k->s.passes[number];
+    size_t count = k->l.order.count;
+    *pass = (pass_geometry){.stages = p->stage_count,
+                            .has_rows = p->has_rows,
+                            .row_bytes = staged_bytes(k, number, LEVEL_ROW, count),
+                            .column_bytes = staged_bytes(k, number, LEVEL_COLUMN, count),
+                            .tensor_bytes = staged_bytes(k, number, LEVEL_TENSOR, count),
+                            .finishes_columns = staged_finishes(k, number, LEVEL_COLUMN),
+                            .finishes_tensor = staged_finishes(k, number, LEVEL_TENSOR)};
+    lane_load own = {.of_row = pass->column_bytes * k->width};
+    for (size_t i = 0; i < count; i++) {
+        const node *n = k->l.order.nodes[i];
+        bool has_columns = level_has_columns(node_reduces(n) ? node_domain(n).level : n->level);
+        pass->sweeps_last |= has_columns && pass_computes(&k->s, number, n);
+        if (has_columns)
+            own.cost += lowered_cost(n) *
+                        (p->is_carried[i] ? 1 : (unsigned)__builtin_popcountll(p->needed[i]));
+        if (p->is_carried[i])
+            own.of_row += MAX(k->width >> level_group_bits(n->level), 1) * types[n->type].size;
+    }
+    staged_vector vectors[MAX_STAGED_VECTORS];
+    size_t vector_count = staged_vectors(k, number, vectors);
+    for (const staged_vector *v = vectors; v < vectors + MIN(vector_count, MAX_STAGED_VECTORS);
+         v++) {
+        if (v->n->op != OP_STORE)
+            *(level_has_rows(v->n->level) ? &own.of_row : &own.of_columns) += v->bytes;
+        pass->stash_bytes += vector_is_stashed(v) ? v->bytes : 0;
+    }
+    *load = (lane_load){MAX(load->of_row, own.of_row), MAX(load->of_columns, own.of_columns),
+                        MAX(load->cost, own.cost)};
+    return vector_count <= MAX_STAGED_VECTORS;
+}
+
+static bool measure_passes(const program *p, const target *t, bool carries, geometry *g,
+                           lane_load *load) {
+    staged_kernel k;
+    bool fits = staged_prepare(p, t, g->width, carries, &k) == JIT_OK;
+    for (g->pass_count = 0; fits && g->pass_count < k.s.count; g->pass_count++)
+        fits = measure_pass(&k, g->pass_count, &g->passes[g->pass_count], load);
+    if (fits)
+        g->result_bytes = staged_result_offset(&k, LEVEL_COLUMN, k.l.order.count);
+    for (size_t i = 0; fits && i < k.l.order.count; i++)
+        g->group = MAX(g->group, 1U << level_group_bits(k.l.order.nodes[i]->level));
+    staged_free(&k);
+    return fits;
+}
+
+bool sweep_measure(const program *p, const target *t, geometry *g) {
+    const tuning *tuned = t->family->tuning;
+    if (!program_has_levels(p))
+        return false;
+    g->width = staged_width(p, t);
+    g->lanes = tuned->largest_block;
+    g->shared_bytes = t->family->shared_bytes;
+    // What a looped sweep stashes is what it would load again, so it is measured without carrying.
+    lane_load load = {0};
+    if (!measure_passes(p, t, true, g, &load) || !measure_passes(p, t, false, g, &(lane_load){0}))
+        return false;
+    g->lane_vectors = MAX(tuned->sweep.lane_elements / g->width, 1);
+    while (g->lane_vectors > 1 &&
+           (g->lane_vectors * load.of_row > tuned->sweep.held_bytes ||
+            (uint64_t)g->lane_vectors * g->width * load.cost > tuned->sweep.most_unrolled_cost))
+        g->lane_vectors /= 2;
+    g->holds_columns = g->lane_vectors * (load.of_row + load.of_columns) <= tuned->sweep.held_bytes;
+    for (unsigned i = 0; i < g->pass_count; i++) {
+        const pass_geometry *pass = &g->passes[i];
+        g->functions |=
+            (unsigned)((pass->stages != 0) | (pass->finishes_columns || pass->finishes_tensor) << 1)
+            << 2 * i;
+    }
+    return true;
+}

@@ -1,0 +1,45 @@
+typedef struct {
+    // @each operands
+    char *$name;
+    // @end
+    u64 scalars[$scalarSlots];
+    SWEEP_ARGUMENTS($operandCount) shape;
+    LEADING_ARGUMENTS($operandCount) leading;
+} $k_sweep;
+
+typedef struct {
+    // @each operands
+    char *$name;
+    // @end
+} $k_row;
+
+// Where a row starts in each operand.
+DEVICE $k_row $k_find_row(const $k_sweep *args, u64 row) {
+    $k_row at;
+    // @each operands
+    at.$name = args->$name;
+    // @end
+    ROLLED
+    for (u32 d = 1; d < args->shape.rank; d++) {
+        u64 outer = divide_long(row, args->leading.divisors[d - 1].multiplier,
+                                args->leading.divisors[d - 1].shift);
+        i64 index = row - outer * args->leading.divisors[d - 1].extent;
+        // @each operands
+        // @if followsRows
+        at.$name += index * args->leading.operands[$index].steps[d - 1];
+        // @end
+        // @end
+        row = outer;
+    }
+    // @each operands
+    // @if followsRows
+    at.$name += (i64)row * args->shape.operands[$index].row_step;
+    // @end
+    // @end
+    return at;
+}
+
+// Each array in scratch memory has room for a whole number of the widest vectors.
+DEVICE i64 $k_padded(i64 count) {
+    return (count + 31) & ~31ll;
+}

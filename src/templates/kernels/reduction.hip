@@ -1,0 +1,119 @@
+// A partial result of a reduction. `start` is that of no values, and `combine` gives the same bits
+// for either order of its operands. `gather` adds one to a running total of many.
+typedef struct {
+    $type value;
+    // @if extraType
+    $extraType extra;
+    // @end
+} $kind;
+
+// @if isSum
+DEVICE $kind start_$kind(void) {
+    $kind none = {0};
+    return none;
+}
+
+DEVICE $kind combine_$kind($kind a, $kind b) {
+    // @if isFloat
+    a.value += b.value;
+    // @else
+    a.value = (u64)a.value + (u64)b.value;
+    // @end
+    return a;
+}
+
+// @end
+// @if isMax
+DEVICE $kind start_$kind(void) {
+    $kind none = {$lowest};
+    return none;
+}
+
+DEVICE $kind combine_$kind($kind a, $kind b) {
+    // @if isFloat
+    a.value = larger_$type(a.value, b.value);
+    // @else
+    a.value = a.value > b.value ? a.value : b.value;
+    // @end
+    return a;
+}
+
+// @end
+// @if isArgmax
+DEVICE $kind start_$kind(void) {
+    $kind none = {$lowest, 0x7fffffffffffffff};
+    return none;
+}
+
+// The largest value, where NaN is larger than any, and its first index.
+DEVICE $kind combine_$kind($kind a, $kind b) {
+    int a_reaches = (a.value >= b.value) | (a.value != a.value);
+    int b_reaches = (b.value >= a.value) | (b.value != b.value);
+    int takes_b = b_reaches & (!a_reaches | (b.extra < a.extra));
+    $kind best = {takes_b ? b.value : a.value, takes_b ? b.extra : a.extra};
+    return best;
+}
+
+// @end
+// @if isScaledSum
+DEVICE $kind start_$kind(void) {
+    $kind none = {$lowest, 0};
+    return none;
+}
+
+// It stands for extra * exp(value). This gives the factor that takes it to a value no smaller.
+DEVICE $type rescaling_$kind($kind a, $type value) {
+    return a.value == value ? 1 : decay_$type(a.value - value);
+}
+
+DEVICE $kind combine_$kind($kind a, $kind b) {
+    $kind low = a.value < b.value ? a : b, high = a.value < b.value ? b : a;
+    high.extra += low.extra * rescaling_$kind(low, high.value);
+    return high;
+}
+
+// @end
+// Without `lost`, the error of a long sum of floats would grow with its length.
+DEVICE void gather_$kind($kind *total, $type *lost, $kind more) {
+    // @if isScaledSum
+    $type value = fmax_$type(total->value, more.value), factor = rescaling_$kind(*total, value);
+    $kind scaled = {value, total->extra * factor};
+    *total = scaled;
+    *lost *= factor;
+    add_carefully_$type(&total->extra, lost, more.extra * rescaling_$kind(more, value));
+    // @else
+    // @if isFloatSum
+    add_carefully_$type(&total->value, lost, more.value);
+    // @else
+    *total = combine_$kind(*total, more);
+    // @end
+    // @end
+}
+
+// Combines a power of two of them into the first.
+DEVICE void fold_$kind($kind *all, const int count) {
+    UNROLLED
+    for (int half = count / 2; half; half /= 2) {
+        UNROLLED
+        for (int i = 0; i < half; i++)
+            all[i] = combine_$kind(all[i], all[i + half]);
+    }
+}
+
+// Combines `field` in each lane with that of the lane whose number differs by `flip`. The flips of
+// one reduction must rise from 1.
+#define combine_lanes_$kind(state, lanes, field, spare, flip)                                      \
+    do {                                                                                           \
+        EACH_LANE (lane, lanes)                                                                    \
+            OWN(state, lane)->spare = exchange_$kind(OTHER_LANE(state, lane, flip)->field, flip);  \
+        EACH_LANE (lane, lanes)                                                                    \
+            OWN(state, lane)->field =                                                              \
+                combine_$kind(OWN(state, lane)->field, OWN(state, lane)->spare);                   \
+    } while (0)
+DEVICE $kind exchange_$kind($kind offered, u32 flip) {
+    offered.value = swap_$type(offered.value, flip);
+    // @if extraType
+    offered.extra = swap_$extraType(offered.extra, flip);
+    // @end
+    return offered;
+}

@@ -1,0 +1,110 @@
+// What a lane keeps in one pass.
+typedef struct {
+    u32 member, row_slot, piece_slot; // its place in its team, and its team's in the block
+    i64 row, column;                  // the column of its first vector in the chunk
+    i32 left;                         // columns from there to the row's end, if they are few
+    $k_row at;
+    // @each values
+    $type $name$extents;
+    // @end
+    // @each views
+    $vector $name[$laneVectors];
+    // @end
+    // @each reductions
+    $kind $name$extents, $name_other;
+    // @if isGathered
+    $kind $name_chunk[SPREAD];
+    $type $name_lost;
+    // @end
+    // @end
+} $p_lane;
+
+// One of a lane's vectors: its number, its first column, and how many of its columns the row has.
+typedef struct {
+    u32 number;
+    i64 column;
+    i32 count;
+} $p_vector;
+
+DEVICE $p_vector $p_vector_of(const $k_sweep *args, const $p_lane *s, u32 number) {
+    i32 offset = number * ($width << args->shape.team_bits), left = s->left - offset;
+    i32 count = left <= 0 || number >= args->shape.vectors ? 0
+                : $isWhole                                 ? $width
+                                                           : least(left, $width);
+    $p_vector v = {number, (s->column + offset) & -$width, count};
+    return v;
+}
+
+// @each views
+DEVICE i64 $p_step_$name(const $k_sweep *args) {
+    return $isPacked ? sizeof($type) : args->shape.operands[$index].column_step;
+}
+
+// A view has 2^$upBits elements for every 2^$downBits columns.
+DEVICE char *$p_address_$name(const $k_sweep *args, const $p_lane *s, i64 column) {
+    return $start + ((column + $isSecondHalf * args->shape.columns) << $upBits >> $downBits) *
+                        $p_step_$name(args);
+}
+
+DEVICE i32 $p_count_$name(const $p_lane *s, $p_vector v) {
+    return $isThere ? ((v.count << $upBits) + (1 << $downBits) - 1) >> $downBits : 0;
+}
+
+// @if isInput
+// All of a lane's loads are made before it waits for one.
+DEVICE void $p_load_$name(const $k_sweep *args, $p_lane *s) {
+    // @if isPlain
+    UNROLLED
+    for (u32 i = 0; i < $laneVectors; i++) {
+        $p_vector v = $p_vector_of(args, s, i);
+        $vector none = {0};
+        s->$name[i] = none;
+        if ($p_count_$name(s, v))
+            s->$name[i] = load_aligned_$vector($p_address_$name(args, s, v.column));
+    }
+    // @else
+    const i64 step = $p_step_$name(args);
+    const int in_vectors = step == sizeof($type) && s->left >= $width && $isThere;
+    if (in_vectors) {
+        UNROLLED
+        for (u32 i = 0; i < $laneVectors; i++) {
+            $p_vector v = $p_vector_of(args, s, i);
+            LOAD_UNALIGNED($vector, $type, s->$name[i],
+                           $p_address_$name(args, s, v.count == $width ? v.column : s->column));
+        }
+    }
+    UNROLLED
+    for (u32 i = 0; i < $laneVectors; i++) {
+        $p_vector v = $p_vector_of(args, s, i);
+        $vector none = {0};
+        if (!in_vectors)
+            s->$name[i] = none;
+        if ($p_count_$name(s, v) && !(in_vectors && v.count == $width))
+            s->$name[i] =
+                load_part_$vector($p_address_$name(args, s, v.column), step, $p_count_$name(s, v));
+    }
+    // @end
+}
+
+// @if isStashed
+// A long row's first chunks wait in shared memory for the later stages.
+DEVICE $vector *$p_stash_$name(const $k_sweep *args, char *shared, u32 lane, u32 chunk, u32 i) {
+    u32 place = (chunk * args->shape.vectors + i) * $stashBytes + $stashOffset;
+    return ($vector *)(shared + args->shape.stash_at + place * args->shape.lanes) + lane;
+}
+
+// @end
+// @else
+DEVICE void $p_store_$name(const $k_sweep *args, const $p_lane *s, $p_vector v) {
+    if (!$p_count_$name(s, v) || (v.column & ((1 << $downBits) - 1)))
+        return;
+    // @if isPlain
+    store_aligned_$vector($p_address_$name(args, s, v.column), s->$name[v.number]);
+    // @else
+    store_part_$vector($p_address_$name(args, s, v.column), $p_step_$name(args),
+                       $p_count_$name(s, v), s->$name[v.number]);
+    // @end
+}
+
+// @end
+// @end

@@ -1,0 +1,37 @@
+// Philox4x32-10, from Salmon, Moraes, Dror and Shaw, "Parallel random numbers: as easy as 1, 2, 3".
+typedef struct {
+    u32 at[4];
+} words;
+
+DEVICE words philox(u64 key, u64 counter) {
+    words c = {{(u32)counter, (u32)(counter >> 32), 0, 0}};
+    u32 low = key, high = key >> 32;
+    UNROLLED
+    for (int round = 0; round < 10; round++, low += 0x9e3779b9, high += 0xbb67ae85) {
+        u64 a = (u64)0xd2511f53 * c.at[0], b = (u64)0xcd9e8d57 * c.at[2];
+        words next = {
+            {(u32)(b >> 32) ^ c.at[1] ^ low, (u32)b, (u32)(a >> 32) ^ c.at[3] ^ high, (u32)a}};
+        c = next;
+    }
+    return c;
+}
+
+// The stream's four words from `first` on. Word i is word i % 4 of the block whose counter is i
+// / 4.
+DEVICE words random_words(u64 seed, u64 first) {
+    words a = philox(seed, first / 4);
+    const u32 skew = first % 4;
+    if (!skew)
+        return a;
+    words b = philox(seed, first / 4 + 1);
+    UNROLLED
+    for (u32 i = 1; i < 4; i++) {
+        words moved = {{a.at[1], a.at[2], a.at[3], b.at[i - 1]}};
+        a = i <= skew ? moved : a;
+    }
+    return a;
+}
+
+DEVICE u32 pick_word(words w, i32 i) {
+    return i & 2 ? (i & 1 ? w.at[3] : w.at[2]) : i & 1 ? w.at[1] : w.at[0];
+}

@@ -1,0 +1,437 @@
+#include "templates/stage_maths.h"
+
+#include "embedded.h"
+#include "templates/body.h"
+
+#include <sys/param.h>
+
+static unsigned position_of(const pass_writer *w, const node *n) {
+    return w->k->l.order.position[n->id];
+}
+
+static const kernel_pass *pass_of(const pass_writer *w) {
+    return &w->k->s.passes[w->pass];
+}
+
+bool stage_maths_start(pass_writer *w) {
+    const node_order *order = &w->k->l.order;
+    arena *a = &w->m->memory;
+    w->statements = statement_writer_for(order, w->m->target->backend, &w->m->declarations);
+    w->is_kept = arena_alloc(a, order->count * sizeof *w->is_kept);
+    w->seen_in = arena_alloc(a, order->count * sizeof *w->seen_in);
+    w->step = arena_alloc(a, order->count * sizeof *w->step);
+    w->nodes = arena_alloc(a, order->count * sizeof(node *));
+    w->results = arena_alloc(a, 2 * order->count * sizeof(node *));
+    for (size_t i = 0; w->is_kept && i < w->vector_count; i++)
+        if (w->vectors[i].address)
+            w->is_kept[position_of(w, w->vectors[i].address)] = true;
+    return w->is_kept && w->seen_in && w->step && w->nodes && w->results;
+}
+
+unsigned stage_length(const pass_writer *w, level l) {
+    return w->k->width >> level_group_bits(l) ?: 1;
+}
+
+static const char *lowest_of(jit_dtype type) {
+    static const char *const lowest[TYPE_COUNT] = {[JIT_F32] = "f32_from_bits(0xff800000u)",
+                                                   [JIT_F64] = "f64_from_bits(0xfffull << 52)",
+                                                   [JIT_I32] = "-0x7fffffff - 1",
+                                                   [JIT_I64] = "-0x7fffffffffffffff - 1"};
+    return lowest[type] ?: "0";
+}
+
+const char *stage_kind(module_writer *m, const node *n) {
+    jit_dtype type = n->args[0]->type;
+    const char *name = types[type].name;
+    const char *kind = module_format(m, "%s_of_%s",
+                                     n->op == OP_SUM         ? "sum"
+                                     : n->op == OP_TOP       ? "max"
+                                     : n->op == OP_TOP_PLACE ? "argmax"
+                                                             : "scaled_sum",
+                                     name);
+    m->needs.device_library |= n->op == OP_SCALED_SUM && type == JIT_F64;
+    if (module_lacks(m, kind, embedded_reduction))
+        module_write(m, embedded_reduction,
+                     &(template_scope){{
+                         {"kind", kind},
+                         {"type", name},
+                         {"extraType", n->arity == 2 ? types[n->args[1]->type].name : ""},
+                         {"lowest", lowest_of(type)},
+                         {"isFloat", template_flag(type_is_float(type))},
+                         {"isSum", template_flag(n->op == OP_SUM)},
+                         {"isFloatSum", template_flag(n->op == OP_SUM && type_is_float(type))},
+                         {"isMax", template_flag(n->op == OP_TOP)},
+                         {"isArgmax", template_flag(n->op == OP_TOP_PLACE)},
+                         {"isScaledSum", template_flag(n->op == OP_SCALED_SUM)},
+                     }});
+    return kind;
+}
+
+static bool is_sink(const node *n) {
+    return node_reduces(n) || n->op == OP_STORE;
+}
+
+// Whether the node has a statement of its own. Any other value is read where it is used.
+static bool is_computed(const node *n) {
+    return n->arity && ops[n->op].role <= ROLE_TYPED;
+}
+
+// The level of the values that the node works on.
+static level working_level(const node *n) {
+    return node_reduces(n) ? node_domain(n).level : n->level;
+}
+
+// A row's inputs are asked for before its first sweep, which hides the wait for them.
+static bool is_loaded_for_row(const pass_writer *w, const node *n) {
+    return !level_has_columns(n->level) &&
+           (n->op == OP_VIEW || (node_reduces_across(n) && !pass_computes(&w->k->s, w->pass, n)));
+}
+
+bool stage_computes(const pass_writer *w, unsigned stage, const node *n) {
+    const kernel_pass *p = pass_of(w);
+    unsigned at = position_of(w, n);
+    uint64_t needed = p->needed[at];
+    if (!needed || (node_reduces_across(n) && !pass_computes(&w->k->s, w->pass, n)))
+        return false;
+    if (is_sink(n) && !(node_reduces(n) && level_group_bits(n->level)))
+        return p->stage[at] == stage;
+    bool once = p->is_carried[at] || !level_has_columns(n->level);
+    return (is_sink(n) || is_computed(n)) && (once ? needed & -needed : needed) >> stage & 1;
+}
+
+// Where a function stands: in a loop over a vector, in which j counts values of 2^`bits` columns;
+// at a row; or in the launch that finishes a pass.
+typedef struct {
+    enum { IN_VECTOR, AT_ROW, AT_FINISH } kind;
+    unsigned stage, bits;
+} place;
+
+static const char *field_of(const node *reduction) {
+    return reduction->arity == 2 ? "extra" : "value";
+}
+
+static void write_result_address(const pass_writer *w, const node *n, text *out) {
+    unsigned offset = staged_result_offset(w->k, n->level, position_of(w, n));
+    text_format(out, "((%s *)(args->shape.results + ", source_type(n->type));
+    if (n->level == LEVEL_TENSOR)
+        text_format(out, "%u))[0]", offset);
+    else
+        text_format(out, "%d + %u * %s_padded(args->shape.columns)))[column]", TENSOR_RESULTS_SIZE,
+                    offset, w->kernel_name);
+}
+
+// The element of a view that is not read or written in vectors.
+static void write_element(const pass_writer *w, const node *n, place at, text *out) {
+    const program *p = w->k->program;
+    operand_view v = p->views[n->bits / 2];
+    bool is_input = v.operand < p->input_count;
+    text_format(out, "*(%s *)(%s%c%zu", source_type(n->type),
+                at.kind == AT_FINISH ? "args->" : "s->at.", is_input ? 'x' : 'y',
+                is_input ? v.operand : v.operand - p->input_count);
+    if (level_has_columns(n->level))
+        text_format(out,
+                    " + ((((column + %d * args->shape.columns) << %u) + %u) >> %u) * "
+                    "args->shape.operands[%u].column_step",
+                    v.is_second_half, v.up_bits, (unsigned)n->bits % 2, v.down_bits, v.operand);
+    text_add(out, ")");
+}
+
+static void write_in_vector(const pass_writer *w, const node *n, place at, text *out) {
+    const staged_vector *v = staged_vector_of(w->vectors, w->vector_count, n);
+    text_format(out, "s->v%u[v.number], ((j << %u) + %u) >> %u", position_of(w, v->n),
+                at.bits + v->view.up_bits, node_reduces(n) ? 0 : (unsigned)n->bits % 2,
+                v->view.down_bits);
+}
+
+// A value of a lane's own, which another function left.
+static void write_kept(const pass_writer *w, const node *n, place at, text *out) {
+    unsigned position = position_of(w, n);
+    text_format(out, "s->t%u%s", position, pass_of(w)->is_carried[position] ? "[v.number]" : "");
+    if (level_has_columns(n->level))
+        text_format(out, "[(j << %u) >> %u]", at.bits, level_group_bits(n->level));
+}
+
+static void write_reduced(pass_writer *w, const node *n, place at, text *out) {
+    unsigned position = position_of(w, n), bits = level_group_bits(n->level);
+    if (n->level == LEVEL_ROW) {
+        text_format(out, "s->r%u.%s", position, field_of(n));
+    } else if (bits) {
+        text_format(out, "s->r%u[(j << %u) >> %u << %u].%s", position, at.bits, bits,
+                    bits - level_group_bits(node_domain(n).level), field_of(n));
+    } else if (pass_computes(&w->k->s, w->pass, n)) {
+        bool of_columns = n->level == LEVEL_COLUMN;
+        text_format(out, "((%s *)(%sshared + %u * args->shape.lanes))[%s].%s", stage_kind(w->m, n),
+                    of_columns ? "column_" : "", staged_bytes(w->k, w->pass, n->level, position),
+                    of_columns ? "lane" : "0", field_of(n));
+    } else {
+        write_result_address(w, n, out);
+    }
+}
+
+static void write_position(const pass_writer *w, const node *n, place at, text *out) {
+    unsigned operand = (unsigned)n->bits / FACT_COUNT;
+    if (n->op == OP_COLUMN && at.kind == AT_FINISH)
+        text_add(out, "column");
+    else if (n->op == OP_COLUMN)
+        text_format(out, "(v.column | j << %u) & -%dll", at.bits, 1 << level_group_bits(n->level));
+    else if (n->op ==
+             OP_COLUMNS) // saying that the row is whole vectors shortens the random numbers
+        text_format(out, "args->shape.columns & -%ull", w->is_whole ? w->k->width : 1);
+    else if (n->op != OP_TABLE_FACT)
+        text_add(out, n->op == OP_ROW    ? "s->row"
+                      : n->op == OP_ROWS ? "args->leading.all_rows"
+                                         : "j");
+    else if (n->bits % FACT_COUNT == FACT_ADDRESS && operand < w->k->program->input_count)
+        text_format(out, "(i64)args->x%u", operand);
+    else if (n->bits % FACT_COUNT == FACT_ADDRESS)
+        text_format(out, "(i64)args->y%zu", operand - w->k->program->input_count);
+    else
+        text_format(out,
+                    n->bits % FACT_COUNT == FACT_STEP ? "args->shape.operands[%u].row_step"
+                                                      : "args->leading.operands[%u].count",
+                    operand);
+}
+
+// Defines the variable of a node that the function does not compute.
+static void declare(pass_writer *w, const node *n, place at, const char *indent, text *out) {
+    unsigned position = position_of(w, n);
+    if (n->op == OP_LITERAL || w->seen_in[position] == w->serial)
+        return;
+    w->seen_in[position] = w->serial;
+    text_add(out, indent);
+    if (n->op == OP_SCALAR) {
+        statement_write(&w->statements, n, out);
+        return;
+    }
+    text_format(out, "%s t%u = ", source_type(n->type), position);
+    bool is_first = at.kind == AT_FINISH || (at.kind == AT_ROW && at.stage == 0);
+    if (is_computed(n) || (!is_first && is_loaded_for_row(w, n)))
+        w->is_kept[position] = true, write_kept(w, n, at, out);
+    else if (at.kind == IN_VECTOR && staged_vector_of(w->vectors, w->vector_count, n))
+        text_add(out, "GET("), write_in_vector(w, n, at, out), text_add(out, ")");
+    else if (n->op == OP_VIEW)
+        write_element(w, n, at, out);
+    else if (node_reduces(n))
+        write_reduced(w, n, at, out);
+    else
+        write_position(w, n, at, out);
+    text_add(out, ";\n");
+}
+
+// Starts a function with the nodes that it computes, and the values that it needs after those.
+static void write_statements(pass_writer *w, size_t count, size_t result_count, place at,
+                             const char *indent, text *out) {
+    w->serial++;
+    for (size_t i = 0; i < count; i++)
+        w->seen_in[position_of(w, w->nodes[i])] = w->serial;
+    for (size_t i = 0; i < count; i++)
+        for (unsigned a = 0; a < w->nodes[i]->arity; a++)
+            declare(w, w->nodes[i]->args[a], at, indent, out);
+    for (size_t i = 0; i < result_count; i++)
+        declare(w, w->results[i], at, indent, out);
+    body_write(w->m, &w->statements, (body){w->nodes, count, w->results, result_count}, indent,
+               out);
+}
+
+static void write_operand(const pass_writer *w, const node *n, text *out) {
+    statement_write_operand(&w->statements, n, out);
+}
+
+static void write_term(pass_writer *w, const node *n, const char *indent, text *out) {
+    text_format(out, "%s%s term%u = {", indent, stage_kind(w->m, n), position_of(w, n));
+    for (unsigned a = 0; a < n->arity; a++) {
+        text_add(out, a ? ", " : "");
+        write_operand(w, n->args[a], out);
+    }
+    text_add(out, "};\n");
+}
+
+// A value counts if the row has its column, and a group's counts once.
+static void write_vector_reduction(pass_writer *w, const node *n, place at, text *out) {
+    const char *kind = stage_kind(w->m, n);
+    unsigned position = position_of(w, n), group = 1U << level_group_bits(node_domain(n).level);
+    write_term(w, n, "        ", out);
+    text_format(
+        out,
+        "        if (!(%s < v.count) | ((v.column & %u) != 0))\n            term%u = start_%s();\n",
+        w->is_whole ? "0" : module_format(w->m, "j << %u", at.bits),
+        group > w->k->width ? group - 1 : 0, position, kind);
+    const char *total = level_group_bits(n->level) ? module_format(w->m, "s->r%u[j]", position)
+                        : n->level == LEVEL_COLUMN
+                            ? module_format(w->m, "s->r%u[v.number][j]", position)
+                            : module_format(w->m, "s->r%u_chunk[j %% SPREAD]", position);
+    if (level_group_bits(n->level))
+        text_format(out, "        %s = term%u;\n", total, position);
+    else
+        text_format(out, "        %s = combine_%s(%s, term%u);\n", total, kind, total, position);
+}
+
+static void write_sink(pass_writer *w, const node *n, place at, text *out) {
+    unsigned position = position_of(w, n);
+    if (node_reduces(n) && at.kind == IN_VECTOR) {
+        write_vector_reduction(w, n, at, out);
+    } else if (node_reduces(n)) {
+        write_term(w, n, "    ", out);
+        text_format(out,
+                    "    if (args->shape.writes & WRITES_FINE)\n        gather_%s(&s->r%u, "
+                    "&s->r%u_lost, term%u);\n",
+                    stage_kind(w->m, n), position, position, position);
+    } else if (at.kind == IN_VECTOR) {
+        text_add(out, "        SET(");
+        write_in_vector(w, n, at, out);
+        text_add(out, ", ");
+        write_operand(w, n->args[0], out);
+        text_add(out, ");\n");
+    } else {
+        text_add(out, at.kind == AT_ROW ? "    if (args->shape.writes & WRITES_COARSE)\n        "
+                                        : "    ");
+        write_element(w, n, at, out);
+        text_add(out, " = ");
+        write_operand(w, n->args[0], out);
+        text_add(out, ";\n");
+    }
+}
+
+static bool belongs(const pass_writer *w, const node *n, place at, unsigned step) {
+    if (!stage_computes(w, at.stage, n) ||
+        level_has_columns(working_level(n)) != (at.kind == IN_VECTOR))
+        return false;
+    return at.kind == AT_ROW || (w->step[position_of(w, n)] == step &&
+                                 stage_length(w, working_level(n)) == w->k->width >> at.bits);
+}
+
+// Whether the function must leave the node's value in the lane's struct.
+static bool leaves(const pass_writer *w, const node *n, place at, unsigned step) {
+    if (!w->is_kept[position_of(w, n)])
+        return false;
+    if (is_loaded_for_row(w, n))
+        return at.kind == AT_ROW && at.stage == 0;
+    return is_computed(n) && belongs(w, n, at, step);
+}
+
+// False if there is nothing to write.
+static bool write_work(pass_writer *w, place at, unsigned step, const char *indent, text *out) {
+    const node_order *order = &w->k->l.order;
+    size_t count = 0, result_count = 0;
+    for (size_t i = 0; i < order->count; i++) {
+        node *n = order->nodes[i];
+        if (belongs(w, n, at, step) && is_computed(n))
+            w->nodes[count++] = n;
+        else if (belongs(w, n, at, step))
+            for (unsigned a = 0; a < (node_reduces(n) ? n->arity : 1); a++)
+                w->results[result_count++] = n->args[a];
+        bool is_read_first =
+            at.kind == AT_ROW && at.stage == 0 && is_loaded_for_row(w, n) && pass_of(w)->needed[i];
+        if (leaves(w, n, at, step) || is_read_first)
+            w->results[result_count++] = n;
+    }
+    write_statements(w, count, result_count, at, indent, out);
+    for (size_t i = 0; i < order->count; i++) {
+        const node *n = order->nodes[i];
+        if (is_sink(n) && belongs(w, n, at, step))
+            write_sink(w, n, at, out);
+        if (leaves(w, n, at, step)) {
+            text_add(out, indent);
+            write_kept(w, n, at, out);
+            text_format(out, " = t%zu;\n", i);
+        }
+    }
+    return result_count != 0;
+}
+
+static const char *add_function(pass_writer *w, const char *name, const char *more,
+                                text *statements, bool is_needed) {
+    if (is_needed)
+        text_format(&w->functions,
+                    "DEVICE void %s(const %s_sweep *args, const u64 *scalars, %s) {\n%s}\n\n", name,
+                    w->kernel_name, more, text_string(statements));
+    w->functions.failed |= statements->failed;
+    text_free(statements);
+    return is_needed ? name : "";
+}
+
+const char *stage_maths_of_row(pass_writer *w, unsigned stage) {
+    text out = {0};
+    bool any = write_work(w, (place){AT_ROW, stage}, 0, "    ", &out);
+    return add_function(w, module_format(w->m, "%s_row_%u", w->name, stage),
+                        module_format(w->m, "%s_lane *s", w->name), &out, any);
+}
+
+unsigned stage_maths_find_steps(pass_writer *w, unsigned stage) {
+    const node_order *order = &w->k->l.order;
+    unsigned count = 0;
+    for (size_t i = 0; i < order->count; i++) {
+        const node *n = order->nodes[i];
+        w->step[i] = 0;
+        if (!stage_computes(w, stage, n) || !level_has_columns(working_level(n)))
+            continue;
+        for (unsigned a = 0; a < n->arity; a++) {
+            const node *from = n->args[a];
+            if (stage_computes(w, stage, from))
+                w->step[i] = MAX(w->step[i], w->step[position_of(w, from)] + node_reduces(from));
+        }
+        count = MAX(count, w->step[i] + 1);
+    }
+    return count;
+}
+
+const char *stage_maths_of_vector(pass_writer *w, unsigned stage, unsigned step, unsigned bits) {
+    const node_order *order = &w->k->l.order;
+    const place at = {IN_VECTOR, stage, bits};
+    unsigned length = w->k->width >> bits;
+    text out = {0};
+    text_format(&out, "    UNROLLED\n    for (i32 j = 0; j < %u; j++) {\n", length);
+    bool any = write_work(w, at, step, "        ", &out);
+    text_add(&out, "    }\n");
+    for (size_t i = 0; i < order->count; i++) {
+        const node *n = order->nodes[i];
+        if (!node_reduces(n) || !level_group_bits(n->level) || !belongs(w, n, at, step))
+            continue;
+        unsigned each = length / stage_length(w, n->level);
+        text_format(&out,
+                    "    UNROLLED\n    for (i32 j = 0; j < %u; j += %u)\n        fold_%s(s->r%zu + "
+                    "j, %u);\n",
+                    length, each, stage_kind(w->m, n), i, each);
+    }
+    return add_function(
+        w, module_format(w->m, "%s_stage_%u_step_%u_by_%u", w->name, stage, step, 1U << bits),
+        module_format(w->m, "%s_lane *s, %s_vector v", w->name, w->name), &out, any);
+}
+
+void stage_maths_of_finish(pass_writer *w, level of) {
+    const node_order *order = &w->k->l.order;
+    const place at = {AT_FINISH};
+    bool is_last = w->pass + 1 == w->k->s.count;
+    size_t count = 0, result_count = 0;
+    uint32_t *wanted = w->step;
+    for (size_t i = 0; i < order->count; i++) {
+        node *n = order->nodes[i];
+        wanted[i] =
+            n->level == of &&
+            (is_last ? n->op == OP_STORE : node_reduces(n) && pass_computes(&w->k->s, w->pass, n));
+        if (wanted[i])
+            w->results[result_count++] = is_last ? n->args[0] : n;
+    }
+    for (size_t i = order->count; i-- > 0;)
+        for (unsigned a = 0;
+             wanted[i] && !node_reduces(order->nodes[i]) && a < order->nodes[i]->arity; a++)
+            wanted[position_of(w, order->nodes[i]->args[a])] = true;
+    for (size_t i = 0; i < order->count; i++)
+        if (wanted[i] && is_computed(order->nodes[i]))
+            w->nodes[count++] = order->nodes[i];
+    text out = {0};
+    write_statements(w, count, result_count, at, "    ", &out);
+    for (size_t i = 0; i < order->count; i++) {
+        const node *n = order->nodes[i];
+        if (wanted[i] && n->op == OP_STORE) {
+            write_sink(w, n, at, &out);
+        } else if (wanted[i] && !is_last) {
+            text_add(&out, "    ");
+            write_result_address(w, n, &out);
+            text_format(&out, " = t%zu;\n", i);
+        }
+    }
+    add_function(
+        w, module_format(w->m, "%s_finish_%s", w->name, of == LEVEL_COLUMN ? "column" : "tensor"),
+        "char *shared, char *column_shared, i64 column, u32 lane", &out, true);
+}
