@@ -161,8 +161,9 @@ JIT_API jit_kernel *jit_value_and_grad(jit_kernel *kernel);
 /* The kernel that a launch with inputs of these types would run. */
 JIT_API jit_kernel *jit_for_types(jit_kernel *kernel, const jit_dtype *input_types, size_t count);
 
-/* Loads every variant on the current device. After it, any launch can be captured in a graph. With
- * open types, that holds for the types that the kernel has had so far. */
+/* Loads every variant on the current device, of the kernel and of the gradients that have been
+ * derived from it. After it, any launch of those can be captured in a graph. With open types, that
+ * holds for the types that the kernel has had so far. */
 JIT_API jit_status jit_prepare(jit_kernel *kernel);
 
 #define JIT_MAX_TENSORS 24

@@ -80,26 +80,66 @@ static jit_status append_element(array *a, slice word) {
     return text_status(&a->storage);
 }
 
-jit_status array_parse(const char *list, jit_dtype dtype, array *a) {
-    static const char blanks[] = " \t\r\n";
-    *a = (array){.dtype = dtype, .element_size = types[dtype].size, .rank = 1};
-    for (const char *at = list + strspn(list, blanks); *at; at += strspn(at, blanks)) {
-        size_t size = strcspn(at, ", \t\r\n");
+static const char blanks[] = " \t\r\n";
+
+// items = (item ","?)*, where item = number | "[" items "]"
+static jit_status parse_items(const char **at, int axis, array *a) {
+    int64_t count = 0;
+    for (; *(*at += strspn(*at, blanks)) && **at != ']'; count++) {
+        bool nests = **at == '[';
+        if (nests && !a->count && axis + 1 == a->rank && a->rank < JIT_MAX_RANK)
+            a->shape[a->rank++] = -1;
+        if (nests != (axis + 1 < a->rank))
+            return fail(JIT_ERROR_ARGUMENT, "every value must lie within as many brackets");
+        size_t size = nests ? 1 : strcspn(*at, "[], \t\r\n");
         if (size == 0)
             return fail(JIT_ERROR_ARGUMENT, "a value is missing before comma %zu", a->count + 1);
-        TRY(append_element(a, (slice){at, size}));
-        at += size + strspn(at + size, blanks);
-        at += *at == ',';
+        *at += size;
+        TRY(nests ? parse_items(at, axis + 1, a) : append_element(a, (slice){*at - size, size}));
+        if (nests && *(*at)++ != ']')
+            return fail(JIT_ERROR_ARGUMENT, "a '[' among the values is never closed");
+        *at += strspn(*at, blanks);
+        *at += **at == ',';
     }
-    a->shape[0] = (int64_t)a->count;
-    a->data = a->storage.data;
+    if (a->shape[axis] >= 0 && a->shape[axis] != count)
+        return fail(JIT_ERROR_ARGUMENT, "one row of values has %" PRId64 ", and another %" PRId64,
+                    a->shape[axis], count);
+    a->shape[axis] = count;
     return JIT_OK;
+}
+
+static jit_status pack_pairs(array *a) {
+    int64_t *columns = &a->shape[a->rank - 1];
+    if (*columns % 2)
+        return fail(JIT_ERROR_ARGUMENT,
+                    "%s lies two to a byte, so a row needs an even number of values, not %" PRId64,
+                    types[a->dtype].name, *columns);
+    *columns /= 2;
+    a->count /= 2;
+    unsigned char *bytes = (unsigned char *)a->data;
+    for (size_t i = 0; i < a->count; i++)
+        bytes[i] = (unsigned char)((bytes[2 * i] & 15) | bytes[2 * i + 1] << 4);
+    return JIT_OK;
+}
+
+jit_status array_parse(const char *list, jit_dtype dtype, array *a) {
+    *a = (array){.dtype = dtype, .element_size = types[dtype].size, .rank = 1, .shape = {-1}};
+    TRY(parse_items(&list, 0, a));
+    if (*list)
+        return fail(JIT_ERROR_ARGUMENT, "a ']' among the values closes nothing");
+    if (a->rank > 1 && a->shape[0] == 1) // the outermost brackets may be written or left out
+        memmove(a->shape, a->shape + 1, (size_t)--a->rank * sizeof *a->shape);
+    a->data = a->storage.data;
+    return type_is_paired(dtype) ? pack_pairs(a) : JIT_OK;
 }
 
 void array_print(const array *a) {
     text line = {0};
-    for (size_t i = 0; i < a->count; i++) {
-        const char *element = a->data + i * a->element_size;
+    bool paired = type_is_paired(a->dtype);
+    for (size_t i = 0; i < a->count << paired; i++) {
+        const char *element = a->data + (i >> paired) * a->element_size;
+        char half = (char)((unsigned char)*element >> i % 2 * 4 & 15);
+        element = paired ? &half : element;
         text_truncate(&line, 0);
         if (type_is_float(a->dtype))
             text_add_real(&line, element_real(element, a->dtype), false);

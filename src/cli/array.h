@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "plan/layout.h"
 
-// A zeroed one is empty.
+// A zeroed one is empty. Where a type lies two to a byte, the shape and the count are of bytes.
 typedef struct {
     jit_dtype dtype; // JIT_NO_DTYPE for raw bits, as NumPy saves the types that it lacks
     unsigned element_size;
@@ -26,7 +26,8 @@ void array_free(array *a);
 
 // A number as people type it: 3, -0.5, 1e-8, 0x1p-4, inf, nan, true.
 jit_status scalar_parse(slice word, jit_scalar *value);
-// A row of numbers, separated by commas or blanks. An integer type must hold each exactly.
+// Numbers separated by commas or blanks, with brackets around each row if there are several. An
+// integer type must hold each exactly.
 jit_status array_parse(const char *list, jit_dtype dtype, array *a);
 // An element a line, last index fastest, with the digits that identify each as a double.
 void array_print(const array *a);

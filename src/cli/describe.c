@@ -39,7 +39,7 @@ void describe_as_man_page(const command *const *commands) {
            jit_version());
     print_roff("",
                "KERNEL is an expression of x, such as 'x/(1+expf(-x))', or a definition, such as "
-               "'f(a: f16, b: f16; s: f32) -> f16 { a*b*s }'. Results go to stdout and messages to "
+               "'rms(x, w per column; eps) { rms_norm(x, eps)*w }'. Results go to stdout and messages to "
                "stderr.");
     puts(".SH COMMANDS");
     for (; *commands; commands++) {

@@ -1,15 +1,20 @@
 // The KERNEL operand, and the options that go with it.
 #pragma once
 
-#include "base/text.h"
 #include "cli/command.h"
 
 #define KERNEL_OPTIONS                                                                             \
-    {"--dtype", "T", "the type of a bare expression: f16, bf16, f32, i32..."}, {                   \
+    {"--dtype", "T", "the type of a bare expression, or of a definition's open types: f16, i32..."}, \
+    {                                                                                              \
         "--backward", NULL, "take the kernel's gradient"                                           \
     }
 
-// Appends the kernel's text, with "backward" before it if that was asked for. A bare expression
-// with no --dtype gets the type `usual`. The text is known to parse.
-jit_status kernel_option_read(const arguments *args, jit_dtype usual, text *spelling,
-                              jit_dtype *dtype);
+typedef struct {
+    jit_dtype named; // by --dtype
+    jit_dtype of_files[JIT_MAX_TENSORS];
+    size_t file_count;
+} kernel_types;
+
+// A type that is open, or a bare expression's, is the one named, else that of its file, else f32.
+jit_status kernel_option_read(const arguments *args, const kernel_types *given,
+                              jit_context *context, jit_kernel **kernel);

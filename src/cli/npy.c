@@ -17,7 +17,7 @@ static char kind_letter(jit_dtype type) {
 }
 
 bool npy_has_type(jit_dtype type) {
-    return !type_is_float(type) || type == JIT_F16 || types[type].size >= 4;
+    return type_is_float(type) ? type == JIT_F16 || types[type].size >= 4 : !type_is_paired(type);
 }
 
 // The header is a Python dict. It is read in place, and never evaluated.

@@ -1,21 +1,18 @@
-// The inputs and scalars of `hipjit run`, from its command line.
+// The inputs, scalars and outputs of `hipjit run`, from its command line.
 #pragma once
 
 #include "cli/array.h"
 #include "cli/command.h"
 
 typedef struct {
-    array inputs[JIT_MAX_TENSORS];
+    array inputs[JIT_MAX_TENSORS], outputs[JIT_MAX_TENSORS];
     size_t input_count;
     bool raw_bits; // some file held a type that NumPy lacks, so its user can read such files
     jit_scalar scalars[JIT_MAX_SCALARS];
 } run_operands;
 
-// Reads the .npy operands. This comes first, since a bare expression may take its type from them.
+// Reads the .npy operands. This comes first, since a kernel may take its types from them.
 jit_status operands_read_files(const arguments *args, run_operands *o);
 // Fills in the rest for this kernel, and checks that all are there and of the right types.
-jit_status operands_complete(const arguments *args, const program *p, run_operands *o);
+jit_status operands_complete(const arguments *args, jit_kernel *k, run_operands *o);
 void operands_free(run_operands *o);
-
-// The shape that the inputs broadcast to.
-jit_status operands_shape(const run_operands *o, array *result);

@@ -166,6 +166,7 @@ jit_status remote_prepare(remote *r, remote_kernel k) {
 typedef struct {
     layout shared;
     region *homes[JIT_MAX_TENSORS], staging;
+    char *before[JIT_MAX_TENSORS]; // see packed_fill()
 } placing;
 
 // A run that is cut short must leave its inputs whole, so the daemon never works in place.
@@ -225,8 +226,8 @@ static jit_status place(remote *r, const program *p, const layout *l, placing *p
         lock_drop(LOCK_REMOTE);
         TRY(status);
         offsets[i] = staged;
-        if (placed->homes[i] == &placed->staging)
-            staged += roundup(packed_size(l, i), STAGING_ALIGNMENT);
+        if (placed->homes[i] == &placed->staging) // even an empty operand needs a file
+            staged += roundup(packed_size(l, i) ?: 1, STAGING_ALIGNMENT);
     }
     TRY(take_staging(r, staged, &placed->staging));
     placed->shared = *l;
@@ -234,8 +235,7 @@ static jit_status place(remote *r, const program *p, const layout *l, placing *p
         if (placed->homes[i] != &placed->staging)
             continue;
         packed_place(&placed->shared, i, placed->staging.data + offsets[i]);
-        if (i < l->first_output)
-            layout_copy(&placed->shared, l, i);
+        TRY(packed_fill(p, &placed->shared, l, i, &placed->before[i]));
     }
     return JIT_OK;
 }
@@ -302,21 +302,29 @@ static bool collect_outputs(const layout *l, const placing *placed) {
     lock_drop(LOCK_REMOTE);
     for (unsigned i = l->first_output; arrived && i < l->operands; i++)
         if (placed->homes[i] == &placed->staging)
-            layout_copy(l, &placed->shared, i);
+            layout_copy(l, &placed->shared, i, placed->before[i]);
     return arrived;
+}
+
+static jit_status run_placed(remote *r, remote_kernel k, const layout *l, placing *placed,
+                             const jit_scalar *scalars, bool *done) {
+    client_outcome outcome = send_run(r, k, l, placed, scalars);
+    jit_status status = judge(r, outcome);
+    *done = outcome == CLIENT_DONE && collect_outputs(l, placed);
+    if (outcome == CLIENT_LOST || outcome == CLIENT_INTERRUPTED) {
+        status = reclaim_outputs(l, placed) ?: status;
+        region_free(&placed->staging);
+    }
+    return status;
 }
 
 jit_status remote_run(remote *r, remote_kernel k, const layout *l, const jit_scalar *scalars,
                       bool *done) {
     placing placed = {0};
-    TRY(place(r, k.program, l, &placed));
-    client_outcome outcome = send_run(r, k, l, &placed, scalars);
-    jit_status status = judge(r, outcome);
-    *done = outcome == CLIENT_DONE && collect_outputs(l, &placed);
-    if (outcome == CLIENT_LOST || outcome == CLIENT_INTERRUPTED) {
-        status = reclaim_outputs(l, &placed) ?: status;
-        region_free(&placed.staging);
-    }
+    jit_status status =
+        place(r, k.program, l, &placed) ?: run_placed(r, k, l, &placed, scalars, done);
     return_staging(r, &placed.staging);
+    for (unsigned i = l->first_output; i < l->operands; i++)
+        free(placed.before[i]);
     return status;
 }

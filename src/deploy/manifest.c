@@ -59,9 +59,17 @@ void manifest_report(const manifest *m, const char *problem, text *kept) {
 static jit_status add_kernel(manifest *m, const line_reader *r, jit_dtype dtype) {
     text_origin origin = line_position(r);
     program *p = program_parse(r->rest, dtype, &origin);
-    return p ? manifest_add(m, (manifest_kernel){REQUEST_KERNEL, r->rest, dtype, p, origin.line,
-                                                 EVERY_TARGET})
-             : jit_last_status();
+    if (!p)
+        return jit_last_status();
+    if (dtype || !p->open_inputs)
+        return manifest_add(
+            m, (manifest_kernel){REQUEST_KERNEL, r->rest, dtype, p, origin.line, EVERY_TARGET});
+    error_set(JIT_ERROR_KERNEL,
+              "%s:%u:%u: %.60s has open types; list the types for them at the start of the line, "
+              "as in 'f16,bf16 ...'",
+              origin.name, origin.line, origin.column, p->name);
+    program_free(p);
+    return JIT_ERROR_KERNEL;
 }
 
 static jit_status add_source(manifest *m, line_reader *r) {

@@ -50,7 +50,8 @@ static jit_kernel *intern_derived(jit_kernel *k, const char *word, const char *n
         text_format(&spelling, "[%s]", names);
     text_format(&spelling, " %s", k->text.data);
     if (text_status(&spelling) != JIT_OK ||
-        kernel_intern(k->context, text_slice(&spelling), k->dtype, &derived) != JIT_OK)
+        kernel_intern(k->context, text_slice(&spelling), k->dtype, &derived) != JIT_OK ||
+        kernel_note_gradient(k, derived) != JIT_OK)
         derived = NULL;
     text_free(&spelling);
     return derived;

@@ -91,6 +91,19 @@ jit_status kernel_intern(jit_context *c, slice spelling, jit_dtype dtype, jit_ke
     return *kernel ? JIT_OK : fail_memory();
 }
 
+jit_status kernel_note_gradient(jit_kernel *k, jit_kernel *derived) {
+    lock_take(LOCK_KERNELS);
+    gradient_link *link = k->gradients;
+    while (link && link->kernel != derived)
+        link = link->next;
+    if (!link && (link = arena_alloc(&k->context->interned, sizeof *link))) {
+        *link = (gradient_link){derived, k->gradients};
+        k->gradients = link;
+    }
+    lock_drop(LOCK_KERNELS);
+    return link ? JIT_OK : fail_memory();
+}
+
 jit_status kernel_missing(void) {
     static const char cause[] = "the kernel is NULL";
     // A loop that ignores this error must not repeat it at ever greater length.

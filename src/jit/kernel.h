@@ -10,6 +10,11 @@ typedef enum {
     DERIVED_COUNT
 } derived_kind;
 
+typedef struct gradient_link {
+    jit_kernel *kernel;
+    struct gradient_link *next;
+} gradient_link;
+
 struct jit_kernel {
     jit_context *context;
     slice text; // the first spelling that was asked for
@@ -18,6 +23,7 @@ struct jit_kernel {
     jit_signature signature;
     _Atomic(struct placement *) placements;
     _Atomic(jit_kernel *) derived[DERIVED_COUNT];
+    _Atomic(gradient_link *) gradients; // every kernel that has been derived from it
     _Atomic(struct closed_kernel *) closed; // if its types are open: see open_types.h
     jit_kernel *next;
 };
@@ -29,6 +35,7 @@ static inline bool kernel_is_open(const jit_kernel *k) {
 // Parses, records and interns, but loads nothing. The type is that of a bare expression, or of all
 // of a definition's open types, or else JIT_NO_DTYPE.
 jit_status kernel_intern(jit_context *c, slice text, jit_dtype dtype, jit_kernel **kernel);
+jit_status kernel_note_gradient(jit_kernel *k, jit_kernel *derived);
 // The error for a call that was given NULL, most likely by one that failed just before.
 jit_status kernel_missing(void);
 void kernels_free(jit_context *c);

@@ -51,6 +51,29 @@ jit_status load_usual(jit_kernel *k) {
     return load_on_current_device(k, false);
 }
 
+// Some types that a kernel takes, such as integers, have no gradient.
+static jit_status share_types(const jit_kernel *k, jit_kernel *gradient) {
+    for (const closed_kernel *c = k->closed; c; c = c->next) {
+        jit_status status = kernel_close_for(&(jit_kernel *){gradient}, c->types);
+        if (status != JIT_ERROR_KERNEL)
+            TRY(status);
+    }
+    return JIT_OK;
+}
+
+static jit_status prepare(jit_kernel *k) {
+    for (const closed_kernel *c = k->closed; c; c = c->next)
+        TRY(prepare(c->kernel));
+    if (!kernel_is_open(k))
+        TRY(k->context->remote ? remote_prepare(k->context->remote, kernel_for_daemon(k))
+                               : load_on_current_device(k, true));
+    for (const gradient_link *g = k->gradients; g; g = g->next) {
+        TRY(share_types(k, g->kernel));
+        TRY(prepare(g->kernel));
+    }
+    return JIT_OK;
+}
+
 jit_status jit_prepare(jit_kernel *kernel) {
     if (!kernel)
         return kernel_missing();
@@ -59,13 +82,7 @@ jit_status jit_prepare(jit_kernel *kernel) {
                     "%s has open types, and has had none yet; prepare the kernel "
                     "that jit_for_types gives",
                     kernel->program->name);
-    for (const closed_kernel *c = kernel->closed; c; c = c->next)
-        TRY(jit_prepare(c->kernel));
-    if (kernel_is_open(kernel))
-        return JIT_OK;
-    if (kernel->context->remote)
-        return remote_prepare(kernel->context->remote, kernel_for_daemon(kernel));
-    return load_on_current_device(kernel, true);
+    return prepare(kernel);
 }
 
 void unload_all(jit_context *c) {

@@ -26,6 +26,16 @@ static jit_status add_closed(jit_kernel *open, const uint8_t *key, jit_kernel **
     return added ? JIT_OK : fail_memory();
 }
 
+jit_status kernel_close_for(jit_kernel **k, const uint8_t key[JIT_MAX_TENSORS]) {
+    const closed_kernel *known = (*k)->closed;
+    while (known && memcmp(known->types, key, sizeof known->types) != 0)
+        known = known->next;
+    if (!known)
+        return add_closed(*k, key, k);
+    *k = known->kernel;
+    return JIT_OK;
+}
+
 // A derived kernel's inputs end with those that were written.
 jit_status kernel_close_open(jit_kernel **k, const jit_tensor *inputs, size_t count) {
     const program *p = (*k)->program;
@@ -40,11 +50,5 @@ jit_status kernel_close_open(jit_kernel **k, const jit_tensor *inputs, size_t co
                         p->inputs[p->input_count - p->written_inputs + i].name);
         key[i] = (uint8_t)type;
     }
-    const closed_kernel *known = (*k)->closed;
-    while (known && memcmp(known->types, key, sizeof key) != 0)
-        known = known->next;
-    if (!known)
-        return add_closed(*k, key, k);
-    *k = known->kernel;
-    return JIT_OK;
+    return kernel_close_for(k, key);
 }

@@ -9,6 +9,8 @@ typedef struct closed_kernel {
     struct closed_kernel *next;
 } closed_kernel;
 
+// The key is the `types` of a closed_kernel.
+jit_status kernel_close_for(jit_kernel **k, const uint8_t key[JIT_MAX_TENSORS]);
 jit_status kernel_close_open(jit_kernel **k, const jit_tensor *inputs, size_t count);
 
 // Replaces a kernel whose types are open with the one for these inputs. Only their types are read.

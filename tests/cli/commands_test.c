@@ -40,6 +40,54 @@ Test(commands, run_takes_scalars_gradients_and_several_operands) {
            "1,2", "--values", "10");
 }
 
+#define CENTRE "centre(x, w per column) { (x - mean(x)) * w }"
+#define WRITE "write(x: T, slot: i32 per row) -> T[slot] { x }"
+
+Test(commands, run_takes_rows_levels_and_named_gradients) {
+    PRINTS("-10\n100\n-20\n200\n", CENTRE, "--values", "[1,3],[4,8]", "--values", "10,100");
+    PRINTS("-1.5\n1.5\n-22.5\n22.5\n-22.5\n22.5\n", "backward[w, x] " CENTRE, "--grad", "0.5",
+           "--values", "[[1 3]\n [4 8]]", "--values", "[10,100]");
+    PRINTS("2\n4\n6\n8\n", "sum(x*x, per tensor)", "--backward", "--values", "[1,2],[3,4]");
+    PRINTS("0\n0\n", "total(x) { sum(x) }", "--dtype", "i8", "--values", "[],[]");
+    PRINTS("0\n0\n3\n4\n1\n2\n", WRITE, "--values", "[1,2],[3,4]", "--values", "2,1", "--table",
+           "3");
+}
+
+Test(commands, run_reads_and_prints_narrow_types_by_value) {
+    PRINTS("-8\n7\n-1\n0\n", "x", "--dtype", "i4", "--values", "[-8,7],[-1,0]");
+    PRINTS("6\n-0.5\n2\n4\n", "x", "--dtype", "f4e2m1", "--values", "100,-0.6,2.5,3.5");
+    PRINTS("0.25\nnan\n", "x", "--dtype", "f8e8m0", "--values", "0.25,nan");
+    FAILS(2, "u4 cannot hold 16", "run", "x", "--dtype", "u4", "--values", "16,0");
+    FAILS(2, "an even number of values, not 3", "run", "x", "--dtype", "u4", "--values", "1,2,3");
+}
+
+Test(commands, bad_rows_and_tables_are_named) {
+    FAILS(2, "one row of values has 2, and another 1", "run", "x", "--values", "[1,2],[3]");
+    FAILS(2, "within as many brackets", "run", "x", "--values", "[1,2],3");
+    FAILS(2, "within as many brackets", "run", "x", "--values", "1,[2]");
+    FAILS(2, "never closed", "run", "x", "--values", "[[1],[2]");
+    FAILS(2, "closes nothing", "run", "x", "--values", "[1]]");
+    FAILS(2, "'w' has the shape [3], but is per column", "run", CENTRE, "--values", "1,2",
+          "--values", "1,2,3");
+    FAILS(2, "give --table ROWS", "run", WRITE, "--values", "1", "--values", "0");
+    FAILS(2, "--table goes with", "run", "x", "--values", "1", "--table", "2");
+}
+
+Test(commands, compile_settles_open_types_and_takes_the_variant_for_rows) {
+    outcome o = HIPJIT("compile", CENTRE, "--dtype", "f16, bf16", "--arch", "gfx90a");
+    cr_assert_eq(o.status, 0, "%s", o.err);
+    assert_contains(o.err, "\nbf16 'centre(");
+    assert_contains(o.err, "(held, gfx90a): compiled");
+    assert_contains(HIPJIT("compile", "f(x: f16, w: f16 per column) { (x - mean(x)) * w }",
+                           "--arch", "gfx90a")
+                        .err,
+                    "cache hit");
+    assert_contains(HIPJIT("compile", CENTRE, "--arch", "gfx90a").err, "centre(x: f32, w: f32 per");
+    FAILS(2, "take one --dtype", "compile", CENTRE, "--dtype", "f16,bf16", "--emit", "source");
+    FAILS(2, "unknown type ''", "compile", "x", "--dtype", ",f16");
+    FAILS(2, "the dense variant needs", "compile", CENTRE, "--variant", "dense");
+}
+
 Test(commands, bad_usage_and_bad_text_exit_with_2) {
     FAILS(2, "  x + y\n      ^", "run", "x + y", "--backward", "--values", "1");
     FAILS(2, "did you mean --dtype?", "run", "x", "--dtyp", "f16");
@@ -55,7 +103,7 @@ Test(commands, bad_usage_and_bad_text_exit_with_2) {
     FAILS(2, "--set alpha=VALUE", "run", "x*alpha", "--values", "1");
     FAILS(2, "no scalar named 'gamma'", "run", "x", "--set", "gamma=1", "--values", "1");
     FAILS(2, "--grad goes with --backward", "run", "x", "--grad", "2", "--values", "1");
-    FAILS(2, "do not broadcast", "run", "f(a: f32, b: f32) -> f32 { a }", "--values", "1,2",
+    FAILS(2, "'b' has the shape [3]", "run", "f(a: f32, b: f32) -> f32 { a }", "--values", "1,2",
           "--values", "1,2,3");
     FAILS(2, "unknown device", "run", "x", "--device", "tpu", "--values", "1");
     FAILS(2, "unknown variant", "compile", "x", "--variant", "den");

@@ -89,6 +89,31 @@ def test_refusals(run, array, message):
     assert message in run("x", array)
 
 
+def test_open_types_and_shapes_come_from_the_files(run):
+    x, w = np.arange(24, dtype="f2").reshape(2, 3, 4), np.array([1, -1, 2, 0], "i1")
+    dot = "dot(x, w per column) { sum(x*w) }"
+    assert_same(run(dot, np.asfortranarray(x), w), x @ w)
+    dy = np.arange(6, dtype="f2").reshape(2, 3)
+    assert_same(run(dot, dy, x, w, options=["--backward"]), dy[..., None] * w)
+    assert "holds i8, but 'b' is f16" in run("f(a: T, b: T) { a + b }", x, w)
+    assert "--dtype" in run(dot, x.astype(ml_dtypes.bfloat16), w)
+
+
+def test_a_table_keeps_its_other_rows(run, tmp_path):
+    table, x = np.arange(8, dtype="f4").reshape(4, 2), np.array([[-1, -2], [-3, -4]], "f4")
+    np.save(tmp_path / "table.npy", table)
+    write = "write(x: T, slot per row) -> T[slot] { x }"
+    table[2] = x[0]
+    assert_same(run(write, x, np.array([2, 9]), options=["--table", tmp_path / "table.npy"]), table)
+
+
+def test_four_bit_files_hold_two_values_in_a_byte(run):
+    x, packed = np.array([[0.5, -6], [1.5, 0]], "f4"), np.array([[0xF1], [0x03]], "u1")
+    assert_same(run("f(x) -> f4e2m1 { x }", x), packed)
+    assert_same(run("f(x: f4e2m1) -> f32 { x }", packed), x)
+    assert "must hold u8" in run("f(x: i4) -> f32 { x }", x)
+
+
 def test_a_file_of_another_type_is_not_converted(run):
     assert "holds f64, but 'x' is f16" in run("x", np.ones(3), options=["--dtype", "f16"])
 

@@ -49,6 +49,17 @@ Test(manifests, a_definition_may_have_any_name) {
     cr_assert_str_eq(meaning_of("backward f(x: f16) -> f16 { -x }"), meaning_of("f16 backward -x"));
 }
 
+#define SCALED(x, w) "f(x" x ", w" w " per column; s) { x * w * s }"
+
+Test(manifests, the_listed_types_fill_a_definitions_open_ones) {
+    cr_assert_str_eq(meaning_of("f16,bf16 " SCALED("", "")),
+                     meaning_of(SCALED(": f16", ": f16") "\n" SCALED(": bf16", ": bf16")));
+    cr_assert_str_eq(meaning_of("bf16 value_and_grad[w, s] " SCALED(": T", ": f32")),
+                     meaning_of("value_and_grad [1,2] " SCALED(": bf16", ": f32")));
+    cr_assert_str_neq(meaning_of("f16 backward[x, w] " SCALED("", "")),
+                      meaning_of("f16 backward[w, x] " SCALED("", "")));
+}
+
 Test(manifests, a_source_is_the_same_in_a_file_or_in_the_line) {
     sandbox_write("k.hip", slice_of("\xEF\xBB\xBF#include \"a.h\"\r\n\t// \\ end"));
     sandbox_write("a.h", slice_of("1\n"));
@@ -66,7 +77,7 @@ Test(manifests, every_bad_line_is_reported_with_its_line_and_column) {
         {"  x*x", "m:3:3: expected a type"},
         {"f16,bf16\xC2\xA0x +", "m:4:13: expected a value"},
         {"f(a: f16) -> f16 { b }", "m:5:20: "},
-        {"f16 " GLU, "m:6:5: a definition names its own types"},
+        {"f16 " GLU, "m:6:5: this definition names its own types"},
         {"f32", "m:7:4: "},
         {"source k \"open", "m:8:15: this string is never closed"},
         {"source k \"\\q\"", "m:9:12: a backslash"},
@@ -74,16 +85,18 @@ Test(manifests, every_bad_line_is_reported_with_its_line_and_column) {
         {"source k \"\" optoin \"-O1\"", "m:11:13: expected 'option'"},
         {"source k \"\" option \"-I/usr\"", "m:12:8: the option '-I/usr'"},
         {"i32 backward x", "m:13:5: a gradient needs a float input"},
+        {" backward[x] soft(x) { softmax(x) }", "m:14:2: soft_backward has open types; list the types"},
+        {"f16 backward[w] soft(x) { softmax(x) }", "m:15:14: the kernel has no input 'w'"},
     };
     const char *contents = "";
     for (size_t i = 0; i < COUNT_OF(lines); i++)
         contents = formatted("%s%s\r\n", contents, lines[i][0]);
     manifest m = {0};
     assert_fails(manifest_parse(&m, slice_of(formatted("%sf16 x", contents)), "m"),
-                 JIT_ERROR_KERNEL, "m has 13 bad lines");
+                 JIT_ERROR_KERNEL, "m has 15 bad lines");
     for (size_t i = 0; i < COUNT_OF(lines); i++)
         assert_contains(jit_last_error(), lines[i][1]);
-    cr_assert(m.count == 1 && m.kernels[0].line == 14);
+    cr_assert(m.count == 1 && m.kernels[0].line == 16);
     manifest_free(&m);
 }
 

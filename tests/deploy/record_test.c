@@ -43,6 +43,20 @@ Test(record, each_kernel_becomes_one_line_once) {
                                  "f(a: f16, b: f16) -> f16 { a*b }\n");
 }
 
+Test(record, open_types_are_written_out_once_they_are_known) {
+    jit_context *c = recording();
+    jit_kernel *k = jit_define_in(c, "f(a: T, b) -> T { T(a*b) }");
+    assert_made(jit_backward_for(k, "b"));
+    cr_assert(access(sandbox_path("m"), F_OK) != 0);
+    assert_made(jit_for_types(k, (jit_dtype[]){I32, I32}, 2));
+    assert_made(jit_for_types(k, (jit_dtype[]){F16, F32}, 2));
+    assert_ok(jit_prepare(k));
+    jit_context_destroy(c);
+    cr_assert_str_eq(recorded(), "f(a: i32, b: i32) -> i32 { i32(a*b) }\n"
+                                 "f(a: f16, b: f32) -> f16 { f16(a*b) }\n"
+                                 "backward[b] f(a: f16, b: f32) -> f16 { f16(a*b) }\n");
+}
+
 Test(record, a_source_reads_back_as_the_same_bytes) {
     const jit_source_code code = {.text = "// \"quoted\" \\ \t caf\xC3\xA9 # 100%s\r\n\f\n",
                                   .entry = "k",

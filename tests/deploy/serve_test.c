@@ -14,10 +14,11 @@ TestSuite(serve, .init = sandbox_enter, .fini = sandbox_leave);
 static const char subtract[] = "sub(a: i32,\n    b: i32) -> i32 { a - 2*b } # exact";
 static const char wave[] = "wave(a: u8) -> f32 { sin(a) + sin(2*a) + sin(3*a) }";
 
-static jit_context *deployed(void) {
-    jit_context *trial = jit_context_create(&(jit_options){.record = sandbox_path("m")});
-    assert_made(jit_define_in(trial, subtract));
-    assert_made(jit_define_in(trial, wave));
+static jit_context *recording(void) {
+    return jit_context_create(&(jit_options){.record = sandbox_path("m")});
+}
+
+static jit_context *deployed(jit_context *trial) {
     jit_context_destroy(trial);
     outcome built = HIPJIT("prewarm", sandbox_path("m"), "-o", sandbox_path("built"));
     cr_assert_eq(built.status, 0, "%s", built.err);
@@ -88,7 +89,10 @@ static void check_table(jit_context *c) {
 }
 
 Test(serve, any_shape_and_layout_runs_from_a_pack_with_no_compiler) {
-    jit_context *c = deployed();
+    jit_context *trial = recording();
+    assert_made(jit_define_in(trial, subtract));
+    assert_made(jit_define_in(trial, wave));
+    jit_context *c = deployed(trial);
     check_layouts(c);
     cr_assert_eq(jit_count(c, JIT_PACK_HITS), 4, "the layouts did not reach every variant");
     check_table(c);
@@ -101,5 +105,54 @@ Test(serve, any_shape_and_layout_runs_from_a_pack_with_no_compiler) {
     assert_contains(said, formatted("f16 'x*7' (dense, %s)", jit_target(c)));
     assert_contains(said, "none: No such file");
     assert_contains(said, "moved: it does not have this kernel");
+    jit_context_destroy(c);
+}
+
+static const char dot[] = "dot(x, w per column) { sum(x * w) }";
+
+static float *on_device(jit_context *c, size_t count) {
+    float *host = malloc(count * sizeof *host), *data = jit_alloc_in(c, count * sizeof *host);
+    for (size_t i = 0; i < count; i++)
+        host[i] = (float)(i % 5);
+    assert_ok(jit_copy_in(c, data, host, count * sizeof *host));
+    free(host);
+    return data;
+}
+
+// Sums of small integers are exact in any order.
+static void check_training_step(jit_context *c, int64_t rows, int64_t columns, int64_t step) {
+    const int64_t shape[] = {rows, columns};
+    size_t count = (size_t)(rows + columns);
+    float *in = on_device(c, (size_t)(rows * columns * step)), *out = on_device(c, count);
+    jit_tensor inputs[] = {{in, F32, 1, &rows},
+                           {in, F32, 2, shape, (int64_t[]){columns * step, step}},
+                           {in, F32, 1, &columns}};
+    jit_tensor y = {out + columns, F32, 1, &rows}, dw = {out, F32, 1, &columns};
+    jit_kernel *k = jit_define_in(c, dot);
+    assert_ok(jit_launch(k, &(jit_call){0, inputs + 1, 2, &y, 1}));
+    assert_ok(jit_launch(jit_backward_for(k, "w"), &(jit_call){0, inputs, 3, &dw, 1}));
+    float *got = calloc(2 * count, sizeof *got), *expected = got + count;
+    assert_ok(jit_copy_in(c, got, out, count * sizeof *got));
+    for (int64_t i = 0; i < rows * columns; i++) {
+        expected[i % columns] += (float)(i * step % 5 * (i / columns % 5));
+        expected[columns + i / columns] += (float)(i * step % 5 * (i % columns % 5));
+    }
+    cr_assert_arr_eq(got, expected, count * sizeof *got, "%d by %d", (int)rows, (int)columns);
+    free(got);
+    assert_ok(jit_free_in(c, in));
+    assert_ok(jit_free_in(c, out));
+}
+
+Test(serve, a_training_step_of_any_size_runs_from_the_pack_of_one_small_step) {
+    jit_context *trial = recording();
+    check_training_step(trial, 2, 3, 1);
+    jit_context *c = deployed(trial);
+    const int64_t long_side = (int64_t)size_cap(100000);
+    const int64_t sizes[][3] = {{1, 1, 1}, {7, 64, 1}, {7, 64, 2}, {long_side, 3, 1},
+                                {2, long_side, 1}, {33, 1001, 1}};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++)
+        check_training_step(c, sizes[i][0], sizes[i][1], sizes[i][2]);
+    assert_ok(jit_prepare(jit_define_in(c, dot)));
+    cr_assert(access(sandbox_path("none"), F_OK) != 0, "serving wrote to the disk");
     jit_context_destroy(c);
 }

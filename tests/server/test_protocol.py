@@ -117,12 +117,23 @@ def test_a_request_may_come_in_pieces_and_be_followed_by_a_shutdown(client):
     assert client.reply()[0] == DONE
 
 
+def test_rows_and_open_types(client):
+    total = "total(x, w per column) -> i32 { sum(x*w) }"
+    assert client.ask(fetch(total, variant="ragged"))[2].startswith(b"\x7fELF")
+    file = shared([1, 2, 3, 4, 5, 6, 100, 10, 1, 0, 0])
+    operands = [tensor(0, (2, 3), (3, 1)), tensor(24, (3, 1))], [tensor(36, (2, 1))]
+    assert client.ask(run(total, *operands, dtype=""), [file])[0] == DONE
+    assert contents(file)[-2:] == [123, 456]
+    assert client.status()["compiles"] == 1
+
+
 def test_bad_names_fail_and_the_connection_goes_on(client):
     for request, words in [
         (fetch("x", target="z80"), b"unknown target"),
         (fetch("x", dtype="f17"), b"unknown type"),
         (fetch("x", variant="sparse"), b"unknown variant"),
         (fetch("x", variant="table"), b"the table variant needs"),
+        (fetch("f(x) { x }", dtype=""), b"f has open types"),
         (message(STATUS, strings("xml")), b"unknown format"),
     ]:
         verdict, status, payload = client.ask(request)

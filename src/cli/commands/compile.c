@@ -10,7 +10,7 @@
 
 typedef struct {
     jit_context *context;
-    text spelling, result;
+    text result;
 } compilation;
 
 static jit_status choose_target(jit_context *context, const char *named, target *t) {
@@ -30,7 +30,7 @@ static jit_status fetch(compilation *c, const code_request *request) {
     return JIT_OK;
 }
 
-static jit_status compile(const arguments *args, compilation *c) {
+static jit_status compile(const arguments *args, jit_dtype dtype, compilation *c) {
     const char *emit = arguments_get(args, "--emit"), *path = arguments_get(args, "-o");
     bool source = emit && strcmp(emit, "source") == 0;
     if (emit && !source && strcmp(emit, "code") != 0)
@@ -38,12 +38,10 @@ static jit_status compile(const arguments *args, compilation *c) {
     const char *named = arguments_get(args, "--variant");
     variant_id variant = 0;
     TRY(named ? variant_named(slice_of(named), &variant) : JIT_OK);
-    jit_dtype dtype = JIT_NO_DTYPE;
-    TRY(kernel_option_read(args, JIT_F32, &c->spelling, &dtype));
     if (!(c->context = jit_context_create(NULL)))
         return jit_last_status();
     jit_kernel *k = NULL;
-    TRY(kernel_intern(c->context, text_slice(&c->spelling), dtype, &k));
+    TRY(kernel_option_read(args, &(kernel_types){dtype}, c->context, &k));
     target t;
     TRY(choose_target(c->context, arguments_get(args, "--arch"), &t));
 
@@ -58,13 +56,30 @@ static jit_status compile(const arguments *args, compilation *c) {
     return JIT_OK;
 }
 
-static jit_status compile_and_free(const arguments *args) {
+static jit_status compile_for(const arguments *args, jit_dtype dtype) {
     compilation c = {0};
-    jit_status status = compile(args, &c);
-    text_free(&c.spelling);
+    jit_status status = compile(args, dtype, &c);
     text_free(&c.result);
     jit_context_destroy(c.context);
     return status;
+}
+
+static jit_status compile_each_type(const arguments *args) {
+    const char *list = arguments_get(args, "--dtype");
+    if (!list)
+        return compile_for(args, JIT_NO_DTYPE);
+    if (strchr(list, ',') && (arguments_get(args, "--emit") || arguments_get(args, "-o")))
+        return fail(JIT_ERROR_ARGUMENT, "--emit and -o write one kernel, so they take one --dtype");
+    do {
+        char name[64];
+        size_t size = strcspn(list, ",");
+        snprintf(name, sizeof name, "%.*s", SLICE_ARGS(slice_trim((slice){list, size})));
+        jit_dtype dtype = JIT_NO_DTYPE;
+        TRY(type_require(name, &dtype));
+        TRY(compile_for(args, dtype));
+        list += size;
+    } while (*list++);
+    return JIT_OK;
 }
 
 const command compile_command = {
@@ -83,5 +98,5 @@ const command compile_command = {
             {"-o", "FILE", "where to write it; by itself it means --emit code"},
             {0},
         },
-    .run = compile_and_free,
+    .run = compile_each_type,
 };

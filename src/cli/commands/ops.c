@@ -51,6 +51,10 @@ static const char *gradient_of(op_id op) {
         return "";
     if (info->from_output)
         return "yes; also from the output";
+    if (op == OP_SUM || info->role == ROLE_CUT || info->role == ROLE_JOIN)
+        return "yes"; // these are linear, so the graph itself is transposed
+    if (op == OP_DETACH)
+        return "none";
     return info->derivative || info->forms[FOR_ANY].kind == FORM_DEFINITION ? "yes" : "none";
 }
 

@@ -2,13 +2,12 @@
 #include "cli/npy.h"
 #include "cli/operands.h"
 #include "jit/kernel.h"
+#include "plan/compact.h"
 
 typedef struct {
     jit_context *context;
     jit_kernel *kernel;
-    text spelling;
     run_operands operands;
-    array outputs[JIT_MAX_TENSORS];
     jit_tensor tensors[JIT_MAX_TENSORS]; // on the device: the inputs, then the outputs
     void *copies[JIT_MAX_TENSORS];       // their memory, unless the device uses the host's own
     int64_t strides[JIT_MAX_TENSORS][JIT_MAX_RANK];
@@ -43,17 +42,12 @@ static jit_status compute(run *r) {
     const jit_signature *s = jit_signature_of(r->kernel);
     bool on_host = false;
     TRY(uses_host_memory(r->context, &on_host));
-    for (size_t i = 0; i < s->input_count; i++) {
-        const array *a = &r->operands.inputs[i];
+    array *outputs = r->operands.outputs;
+    for (unsigned i = 0; i < s->input_count + s->output_count; i++) {
+        const array *a = i < s->input_count ? &r->operands.inputs[i] : &outputs[i - s->input_count];
         TRY(place(r, i, a, on_host));
-        if (r->copies[i])
+        if (r->copies[i] && packed_is_read(r->kernel->program, i))
             TRY(jit_copy_in(r->context, r->copies[i], a->data, a->count * a->element_size));
-    }
-    for (size_t i = 0; i < s->output_count; i++) {
-        r->outputs[i].dtype = s->outputs[i].dtype;
-        TRY(operands_shape(&r->operands, &r->outputs[i]));
-        TRY(array_allocate(&r->outputs[i]));
-        TRY(place(r, s->input_count + i, &r->outputs[i], on_host));
     }
     const jit_tensor *results = r->tensors + s->input_count;
     TRY(jit_launch(r->kernel, &(jit_call){.inputs = r->tensors,
@@ -64,8 +58,8 @@ static jit_status compute(run *r) {
                                           .scalar_count = s->scalar_count}));
     for (size_t i = 0; i < s->output_count; i++)
         if (r->copies[s->input_count + i])
-            TRY(jit_copy_in(r->context, r->outputs[i].data, results[i].data,
-                            r->outputs[i].count * r->outputs[i].element_size));
+            TRY(jit_copy_in(r->context, outputs[i].data, results[i].data,
+ outputs[i].count * outputs[i].element_size));
     return JIT_OK;
 }
 
@@ -74,6 +68,8 @@ static jit_status report(run *r, array *output, const char *path) {
         array_print(output);
         return JIT_OK;
     }
+    if (type_is_paired(output->dtype))
+        output->dtype = JIT_U8;
     if (!npy_has_type(output->dtype) && !r->operands.raw_bits)
         TRY(array_convert(output, JIT_F32));
     return npy_write(path, output);
@@ -91,12 +87,15 @@ static jit_status open_context(const arguments *args, run *r) {
 
 static jit_status run_kernel(const arguments *args, run *r) {
     TRY(operands_read_files(args, &r->operands));
-    jit_dtype dtype = JIT_NO_DTYPE;
-    TRY(kernel_option_read(args, r->operands.inputs[0].dtype ?: JIT_F32, &r->spelling, &dtype));
+    kernel_types given = {.file_count = r->operands.input_count};
+    for (size_t i = 0; i < given.file_count; i++)
+        given.of_files[i] = r->operands.inputs[i].dtype;
+    const char *named = arguments_get(args, "--dtype");
+    TRY(named ? type_require(named, &given.named) : JIT_OK);
     TRY(open_context(args, r));
-    TRY(kernel_intern(r->context, text_slice(&r->spelling), dtype, &r->kernel));
+    TRY(kernel_option_read(args, &given, r->context, &r->kernel));
     const program *p = r->kernel->program;
-    TRY(operands_complete(args, p, &r->operands));
+    TRY(operands_complete(args, r->kernel, &r->operands));
     size_t files = arguments_count(args, "-o");
     if (files && files != p->output_count)
         return fail(JIT_ERROR_ARGUMENT,
@@ -105,7 +104,7 @@ static jit_status run_kernel(const arguments *args, run *r) {
 
     TRY(compute(r));
     for (size_t i = 0; i < p->output_count; i++)
-        TRY(report(r, &r->outputs[i], arguments_nth(args, "-o", i)));
+        TRY(report(r, &r->operands.outputs[i], arguments_nth(args, "-o", i)));
     return JIT_OK;
 }
 
@@ -114,12 +113,9 @@ static jit_status run_and_free(const arguments *args) {
     jit_status status = run_kernel(args, &r);
     if (status != JIT_OK)
         return status; // freeing on a failed device would replace the error
-    for (size_t i = 0; i < JIT_MAX_TENSORS; i++) {
+    for (size_t i = 0; i < JIT_MAX_TENSORS; i++)
         jit_free_in(r.context, r.copies[i]);
-        array_free(&r.outputs[i]);
-    }
     operands_free(&r.operands);
-    text_free(&r.spelling);
     jit_context_destroy(r.context);
     return JIT_OK;
 }
@@ -133,7 +129,8 @@ const command run_command = {
     .options =
         (const command_option[]){
             KERNEL_OPTIONS,
-            {"--values", "1,2,3", "one input's elements; repeat it for each input", true},
+            {"--values", "1,2,3", "one input's elements, or rows as in [1,2],[3,4]; repeat it for each input", true},
+            {"--table", "N|FILE.npy", "for an output that is a table: N rows of zeros, or its contents", true},
             {"--set", "NAME=V", "a scalar's value", true},
             {"--grad", "V", "the incoming gradient (default 1)"},
             {"--device", "D", "hip[:N], cuda[:N] or cpu"},
