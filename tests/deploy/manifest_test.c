@@ -85,7 +85,7 @@ Test(manifests, every_bad_line_is_reported_with_its_line_and_column) {
         {"source k \"\" optoin \"-O1\"", "m:11:13: expected 'option'"},
         {"source k \"\" option \"-I/usr\"", "m:12:8: the option '-I/usr'"},
         {"i32 backward x", "m:13:5: a gradient needs a float input"},
-        {" backward[x] soft(x) { softmax(x) }", "m:14:2: soft_backward has open types; list the types"},
+        {" backward[x] soft(x) { softmax(x) }", "m:14:2: soft has open types; list the types"},
         {"f16 backward[w] soft(x) { softmax(x) }", "m:15:14: the kernel has no input 'w'"},
     };
     const char *contents = "";
