@@ -189,7 +189,10 @@ static jit_status check_operand(const operands *o, const job_shape *job, size_t 
 jit_status shapes_of_job(const program *p, const jit_tensor *inputs, const jit_tensor *outputs,
                          job_shape *job) {
     const operands o = {p, inputs, outputs, p->input_count + (outputs ? p->output_count : 0)};
+    // An output that is per column has a last axis, whether or not any input does.
     job->has_last_axis = false;
+    for (size_t i = p->input_count; i < p->input_count + p->output_count; i++)
+        job->has_last_axis |= level_has_columns(p->forms[i].level) && !follows_rows(p, i);
     TRY(find_columns(&o, job));
     find_leading(&o, job);
     for (size_t i = 0; i < o.count; i++)
