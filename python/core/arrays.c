@@ -41,9 +41,12 @@ static jit_dtype dtype_of(const dl_tensor *t) {
                                               [JIT_U8] = DL_UINT,
                                               [JIT_U16] = DL_UINT,
                                               [JIT_U32] = DL_UINT,
-                                              [JIT_U64] = DL_UINT};
+                                              [JIT_U64] = DL_UINT,
+                                              [JIT_F8E8M0] = DL_E8M0FNU};
+    if (t->code == DL_E2M1FN && t->bits == 4 && t->lanes == 2)
+        return JIT_F4E2M1;
     for (jit_dtype type = JIT_F16; t->lanes == 1 && type_is_valid(type); type++)
-        if (codes[type] == t->code && types[type].size * 8 == t->bits)
+        if (codes[type] == t->code && types[type].bits == t->bits && !type_is_paired(type))
             return type;
     return JIT_NO_DTYPE;
 }
@@ -157,16 +160,15 @@ static bool is_contiguous(const jit_tensor *t) {
     return true;
 }
 
-PyObject *array_empty_like(const array_view *like, const jit_tensor *tensor) {
+static PyObject *empty_like(const array_view *like, const jit_tensor *tensor) {
     PyObject *dispatcher = kind_dispatcher(like->kind);
-    if (dispatcher && tensor->strides && is_contiguous(tensor))
-        return torch_empty_like(dispatcher, like->array, tensor,
-                                like->device.backend != BACKEND_CPU);
+    if (dispatcher && is_contiguous(tensor))
+        return torch_empty(dispatcher, tensor, like->device.backend != BACKEND_CPU);
     return PyObject_CallFunctionObjArgs(kind_get(like->kind, KIND_EMPTY_LIKE), like->array, NULL);
 }
 
-bool array_view_open_like(PyObject *array, const array_view *like, const jit_tensor *like_tensor,
-                          array_view *view, jit_tensor *tensor) {
+static bool open_like(PyObject *array, const array_view *like, const jit_tensor *like_tensor,
+                      array_view *view, jit_tensor *tensor) {
     PyObject *ask = kind_get(like->kind, KIND_ADDRESS);
     if (!ask || !is_contiguous(like_tensor))
         return open_view(array, view, tensor);
@@ -180,6 +182,35 @@ bool array_view_open_like(PyObject *array, const array_view *like, const jit_ten
     view->device.ordinal = (int)PyLong_AsLong(PyTuple_GetItem(address, 1));
     Py_DECREF(address);
     return !PyErr_Occurred();
+}
+
+// The quick ways make an array on the current device, which may not be the one that is wanted.
+static bool make_quickly(const array_view *beside, const jit_tensor *wanted, bool alike,
+                         array_view *view, jit_tensor *tensor) {
+    if (!alike && !kind_dispatcher(beside->kind))
+        return false;
+    PyObject *array = empty_like(beside, wanted);
+    bool made = array && open_like(array, beside, wanted, view, tensor) &&
+                same_device(view->device, beside->device);
+    Py_XDECREF(array);
+    if (!made)
+        array_view_close(view);
+    return made;
+}
+
+bool array_view_make(const array_view *beside, const jit_tensor *wanted, bool alike,
+                     array_view *view, jit_tensor *tensor) {
+    view->array = view->capsule = NULL;
+    if (make_quickly(beside, wanted, alike, view, tensor))
+        return true;
+    PyObject *shape = PyErr_Occurred() ? NULL : tuple_of(wanted->shape, wanted->rank);
+    PyObject *array =
+        shape ? PyObject_CallFunction(kind_get(beside->kind, KIND_EMPTY), "ONs", beside->array,
+                                      shape, jit_dtype_name(wanted->dtype))
+              : NULL;
+    bool made = array && open_view(array, view, tensor);
+    Py_XDECREF(array);
+    return made;
 }
 
 void array_view_close(array_view *view) {

@@ -23,6 +23,8 @@ typedef struct {
     int ordinal;
 } array_device;
 
+static const array_device host_device = {BACKEND_CPU, 0};
+
 typedef struct {
     PyObject *array, *capsule; // owned: they keep the tensor's memory alive
     PyObject *kind;
@@ -38,11 +40,10 @@ PyObject *arrays_set_kind_finder(PyObject *module, PyObject *finder);
 PyObject *array_kind(PyObject *array);
 // The view must be closed even if this fails.
 bool array_view_open(PyObject *array, array_view *view, jit_tensor *tensor);
-// It may be made on the current device, which need not be that of `like`.
-PyObject *array_empty_like(const array_view *like, const jit_tensor *tensor);
-// Opens an array from array_empty_like(), which can be quicker.
-bool array_view_open_like(PyObject *array, const array_view *like, const jit_tensor *like_tensor,
-                          array_view *view, jit_tensor *tensor);
+// Opens a new array of the library and device of `beside`. If `alike`, `wanted` is that view's own
+// tensor, whose layout is kept; if not, it has no strides. This view must be closed likewise.
+bool array_view_make(const array_view *beside, const jit_tensor *wanted, bool alike,
+                     array_view *view, jit_tensor *tensor);
 void array_view_close(array_view *view);
 
 // The current stream of the arrays' library, on the one device that they must all be on.

@@ -1,6 +1,7 @@
 #include "call.h"
 
-#include "plan/layout.h"
+#include "jit/kernel.h"
+#include "plan/shapes.h"
 #include "scalars.h"
 #include "torch.h"
 
@@ -10,14 +11,20 @@ typedef struct {
     array_view views[JIT_MAX_TENSORS]; // the inputs, then the outputs
     jit_tensor tensors[JIT_MAX_TENSORS];
     size_t count, inputs;
-    PyObject *out; // a tuple; NULL if the outputs are to be made
+    PyObject *out; // a tuple, with None for an output that is to be made; NULL if all are
+    bool lacks_outputs;
     jit_kernel *kernel;
     jit_scalar scalars[JIT_MAX_SCALARS];
 } call;
 
+static bool has_room(const call *c) {
+    return c->count < JIT_MAX_TENSORS ||
+           REFUSE(PyExc_TypeError, "a kernel takes at most %d arrays", JIT_MAX_TENSORS);
+}
+
 static bool add_operand(call *c, PyObject *array) {
-    if (c->count == JIT_MAX_TENSORS)
-        return REFUSE(PyExc_TypeError, "a kernel takes at most %d arrays", JIT_MAX_TENSORS);
+    if (!has_room(c))
+        return false;
     size_t at = c->count++;
     return array_view_open(array, &c->views[at], &c->tensors[at]);
 }
@@ -30,61 +37,63 @@ static bool add_inputs(call *c, PyObject *args) {
     return true;
 }
 
+// One that is still to be made has a view with no array.
+static bool add_missing_output(call *c) {
+    if (!has_room(c))
+        return false;
+    array_view *view = &c->views[c->count++];
+    view->array = view->capsule = NULL;
+    return c->lacks_outputs = true;
+}
+
 static bool add_given_outputs(call *c) {
     for (Py_ssize_t i = 0; c->out && i < PyTuple_Size(c->out); i++) {
-        if (!add_operand(c, PyTuple_GetItem(c->out, i)))
+        PyObject *array = PyTuple_GetItem(c->out, i);
+        if (!(array == Py_None ? add_missing_output(c) : add_operand(c, array)))
             return false;
-        if (c->views[c->count - 1].read_only)
+        if (array != Py_None && c->views[c->count - 1].read_only)
             return REFUSE(PyExc_ValueError, "out is read-only");
     }
     return true;
 }
 
 // Like an input where one has the right shape and type: that is quicker, and keeps its layout.
-static bool add_output_like_input(call *c, size_t inputs, const jit_tensor *wanted) {
-    for (size_t i = 0; i < inputs; i++) {
+static bool make_output(call *c, size_t at, const jit_tensor *wanted) {
+    for (size_t i = 0; i < c->inputs; i++) {
         const jit_tensor *t = &c->tensors[i];
-        if (t->dtype != wanted->dtype || t->rank != wanted->rank ||
-            c->views[i].kind != c->views[0].kind ||
-            (t->rank && memcmp(t->shape, wanted->shape, (size_t)t->rank * sizeof *t->shape) != 0))
-            continue;
-        PyObject *array = array_empty_like(&c->views[i], t);
-        if (!array)
-            return false;
-        size_t at = c->count++;
-        bool added = array_view_open_like(array, &c->views[i], t, &c->views[at], &c->tensors[at]);
-        Py_DECREF(array);
-        if (!added || same_device(c->views[at].device, c->views[i].device))
-            return added;
-        array_view_close(&c->views[--c->count]);
-        break;
+        if (t->dtype == wanted->dtype && t->rank == wanted->rank &&
+            c->views[i].kind == c->views[0].kind &&
+            memcmp(t->shape, wanted->shape, (size_t)t->rank * sizeof *t->shape) == 0)
+            return array_view_make(&c->views[i], t, true, &c->views[at], &c->tensors[at]);
     }
-    return false;
+    return array_view_make(&c->views[0], wanted, false, &c->views[at], &c->tensors[at]);
 }
 
-static bool add_new_output(call *c, size_t inputs, const jit_tensor *wanted) {
-    if (add_output_like_input(c, inputs, wanted))
+static bool make_outputs(call *c) {
+    const program *p = c->kernel->program;
+    while (!c->out && c->count < c->inputs + p->output_count)
+        (void)add_missing_output(c);
+    if (!c->lacks_outputs)
         return true;
-    PyObject *shape = PyErr_Occurred() ? NULL : PyTuple_New(wanted->rank);
-    for (int axis = 0; shape && axis < wanted->rank; axis++)
-        PyTuple_SetItem(shape, axis, PyLong_FromLongLong(wanted->shape[axis]));
-    PyObject *array =
-        shape ? PyObject_CallFunction(kind_get(c->views[0].kind, KIND_EMPTY), "ONs",
-                                      c->views[0].array, shape, jit_dtype_name(wanted->dtype))
-              : NULL;
-    bool added = array && add_operand(c, array);
-    Py_XDECREF(array);
-    return added;
-}
-
-static bool add_new_outputs(call *c, const jit_signature *s) {
-    int64_t shape[JIT_MAX_RANK];
-    jit_tensor wanted = {.shape = shape};
-    if (layout_broadcast(c->tensors, s->input_count, &wanted.rank, shape) != JIT_OK)
-        return raise_last_error();
-    for (size_t i = 0; i < s->output_count; i++) {
-        wanted.dtype = s->outputs[i].dtype;
-        if (!add_new_output(c, s->input_count, &wanted))
+    if (c->count != c->inputs + p->output_count)
+        return succeeded(fail(JIT_ERROR_ARGUMENT, "out has %zu tensors for %zu outputs",
+                              c->count - c->inputs, p->output_count));
+    job_shape job;
+    tensor_shape shape;
+    if (!succeeded(program_has_levels(p)
+                       ? shapes_of_job(p, c->tensors, NULL, &job)
+                       : layout_broadcast(c->tensors, c->inputs, &shape.rank, shape.extents)))
+        return false;
+    for (size_t at = c->inputs; at < c->count; at++) {
+        const jit_parameter *about = program_operand(p, at);
+        if (c->views[at].array)
+            continue;
+        if (p->forms[at].is_table)
+            return succeeded(fail(JIT_ERROR_ARGUMENT,
+                                  "'%s' is a table, so it must be given in out=", about->name));
+        if (program_has_levels(p))
+            shape = shapes_of_operand(p, &job, at);
+        if (!make_output(c, at, &(jit_tensor){NULL, about->dtype, shape.rank, shape.extents}))
             return false;
     }
     return true;
@@ -103,28 +112,63 @@ static PyObject *results(const call *c) {
 }
 
 static bool find_kernel(call *c, python_kernel *self) {
-    if (c->count == 0)
+    if (c->count == 0 || (!c->inputs && c->lacks_outputs))
         return REFUSE(PyExc_TypeError, "the kernel needs its inputs or, if it has none, out=");
-    jit_dtype last = c->tensors[c->inputs ? c->inputs - 1 : 0].dtype;
-    c->kernel = python_kernel_resolve(self, c->views[0].device, last);
-    return c->kernel && check_input_count(jit_signature_of(c->kernel), c->inputs);
+    c->kernel = python_kernel_for(self, c->views[0].device, c->tensors, c->inputs);
+    return c->kernel != NULL;
+}
+
+// Bytes stand for the types that few libraries have.
+static jit_dtype type_as_declared(const call *c, size_t operand) {
+    jit_dtype given = c->tensors[operand].dtype;
+    jit_dtype declared = program_operand(c->kernel->program, operand)->dtype;
+    return given == JIT_U8 && (type_is_paired(declared) || declared == JIT_F8E8M0) ? declared
+                                                                                   : given;
+}
+
+// The library's allocator knows its streams and graphs, and the runtime's pool would hold memory
+// that it cannot see. The view must be closed even if this fails.
+static bool add_scratch(const call *c, jit_call *request, array_view *view) {
+    view->array = view->capsule = NULL;
+    const array_view *first = &c->views[0];
+    if (!program_has_levels(c->kernel->program) || first->device.backend == BACKEND_CPU ||
+        !kind_get(first->kind, KIND_STREAM))
+        return true;
+    PyThreadState *thread = PyEval_SaveThread();
+    jit_status status = jit_scratch_bytes(c->kernel, request, &request->scratch_bytes);
+    PyEval_RestoreThread(thread);
+    int64_t bytes = (int64_t)request->scratch_bytes;
+    jit_tensor made = {0};
+    bool added = succeeded(status) &&
+                 (!bytes || array_view_make(first, &(jit_tensor){NULL, JIT_U8, 1, &bytes}, false,
+                                            view, &made));
+    request->scratch = made.data;
+    return added;
 }
 
 static PyObject *launch(call *c) {
-    const jit_signature *s = jit_signature_of(c->kernel);
-    jit_call request = {.inputs = c->tensors,
+    const program *p = c->kernel->program;
+    jit_call request = {.version = JIT_CALL_WITH_SCRATCH,
+                        .inputs = c->tensors,
                         .input_count = c->inputs,
                         .outputs = c->tensors + c->inputs,
                         .scalars = c->scalars,
-                        .scalar_count = s->scalar_count};
-    if ((!c->out && !add_new_outputs(c, s)) ||
-        !array_views_stream(c->views, c->count, &request.stream))
+                        .scalar_count = p->scalar_count};
+    if (!make_outputs(c) || !array_views_stream(c->views, c->count, &request.stream))
         return NULL;
     request.output_count = c->count - c->inputs;
-    PyThreadState *thread = PyEval_SaveThread();
-    jit_status status = jit_launch(c->kernel, &request);
-    PyEval_RestoreThread(thread);
-    return succeeded(status) ? results(c) : NULL;
+    for (size_t i = 0; i < MIN(c->count, p->input_count + p->output_count); i++)
+        c->tensors[i].dtype = type_as_declared(c, i);
+    array_view scratch;
+    bool launched = add_scratch(c, &request, &scratch);
+    if (launched) {
+        PyThreadState *thread = PyEval_SaveThread();
+        jit_status status = jit_launch(c->kernel, &request);
+        PyEval_RestoreThread(thread);
+        launched = succeeded(status);
+    }
+    array_view_close(&scratch);
+    return launched ? results(c) : NULL;
 }
 
 // What PyTorch makes of the tensors among a call's arguments.
@@ -151,7 +195,8 @@ static bool survey_value(survey *s, PyObject *value, bool is_input) {
     return !PyErr_Occurred();
 }
 
-// PyTorch reads a tensor that is given as a scalar, and does not check that it has memory.
+// A tensor that is given as a scalar becomes an input if reading it would wait for a GPU. Otherwise
+// PyTorch reads it, and does not check that it has memory.
 static bool survey_scalar(survey *s, PyObject *value) {
     if (!survey_value(s, value, false))
         return false;
@@ -159,7 +204,9 @@ static bool survey_scalar(survey *s, PyObject *value) {
         return true;
     array_view view;
     jit_tensor tensor;
-    (void)array_view_open(value, &view, &tensor);
+    if (array_view_open(value, &view, &tensor) && view.device.backend != BACKEND_CPU &&
+        !s->other_arrays)
+        s->need = TORCH_DISPATCH;
     array_view_close(&view);
     return error_dismissed();
 }
@@ -182,7 +229,7 @@ static bool survey_call(survey *s, PyObject *args, PyObject *out, PyObject *keyw
 static bool has_declared_types(const call *c) {
     const jit_signature *s = jit_signature_of(c->kernel);
     for (size_t i = 0; i < c->inputs; i++)
-        if (c->tensors[i].dtype != s->inputs[i].dtype)
+        if (type_as_declared(c, i) != s->inputs[i].dtype)
             return false;
     return true;
 }
@@ -205,16 +252,20 @@ static PyObject *run(call *c, python_kernel *self, PyObject *args, PyObject *key
     const jit_signature *s = jit_signature_of(c->kernel);
     if (!scalars_from_keywords(s, self->bare, keywords, c->scalars))
         return NULL;
-    return found.need == TORCH_RECORD
-               ? torch_record(found.dispatcher, (PyObject *)self,
-                              scalars_to_tuple(c->scalars, s->scalar_count), args)
-               : launch(c);
+    PyObject *result = launch(c);
+    if (!result || found.need != TORCH_RECORD)
+        return result;
+    return torch_record(found.dispatcher,
+                        Py_BuildValue("ONNN", self->identity, PyLong_FromVoidPtr(c->kernel),
+                                      scalars_to_tuple(c->scalars, s->scalar_count), result),
+                        args);
 }
 
 // Field by field, as a call is too large to clear each time.
 static void start_call(call *c) {
     c->count = 0;
     c->out = NULL;
+    c->lacks_outputs = false;
 }
 
 static PyObject *end_call(call *c, PyObject *result) {
@@ -239,12 +290,15 @@ PyObject *kernel_call(PyObject *self, PyObject *args, PyObject *keywords) {
 }
 
 PyObject *kernel_launch(PyObject *self, PyObject *args) {
-    PyObject *scalars = NULL, *inputs = NULL;
-    if (!PyArg_ParseTuple(args, "O!O!", &PyTuple_Type, &scalars, &PyTuple_Type, &inputs))
+    PyObject *scalars = NULL, *inputs = NULL, *outputs = NULL;
+    if (!PyArg_ParseTuple(args, "O!O!|O!", &PyTuple_Type, &scalars, &PyTuple_Type, &inputs,
+                          &PyTuple_Type, &outputs))
         return NULL;
     call c;
     start_call(&c);
-    bool ready = add_inputs(&c, inputs) && find_kernel(&c, (python_kernel *)self) &&
+    c.out = Py_XNewRef(outputs);
+    bool ready = add_inputs(&c, inputs) && add_given_outputs(&c) &&
+                 find_kernel(&c, (python_kernel *)self) &&
                  scalars_from_tuple(jit_signature_of(c.kernel), scalars, c.scalars);
     return end_call(&c, ready ? launch(&c) : NULL);
 }

@@ -22,6 +22,8 @@ enum {
     DL_E4M3FNUZ = 11,
     DL_E5M2 = 12,
     DL_E5M2FNUZ = 13,
+    DL_E8M0FNU = 14,
+    DL_E2M1FN = 17,
 };
 
 enum { DL_READ_ONLY = 1, DL_COPIED = 2 };

@@ -1,11 +1,9 @@
 #include "kernel.h"
 
-#include "jit/kernel.h"
+#include "jit/open_types.h"
 #include "scalars.h"
 
-static const array_device host = {BACKEND_CPU, 0};
-
-jit_kernel *python_kernel_resolve(python_kernel *self, array_device device, jit_dtype of_input) {
+static jit_kernel *resolve(python_kernel *self, array_device device, jit_dtype of_input) {
     jit_dtype dtype = self->bare && !self->dtype ? of_input : self->dtype;
     if (self->last.kernel && self->last.dtype == dtype && same_device(self->last.device, device))
         return self->last.kernel;
@@ -19,22 +17,33 @@ jit_kernel *python_kernel_resolve(python_kernel *self, array_device device, jit_
     return k;
 }
 
-bool check_input_count(const jit_signature *s, size_t count) {
+static bool check_input_count(const jit_signature *s, size_t count) {
     return count == s->input_count ||
            REFUSE(PyExc_TypeError, "the kernel takes %zu input%s, not %zu", s->input_count,
                   s->input_count == 1 ? "" : "s", count);
 }
 
+jit_kernel *python_kernel_for(python_kernel *self, array_device device, const jit_tensor *tensors,
+                              size_t input_count) {
+    jit_kernel *k = resolve(self, device, tensors[input_count ? input_count - 1 : 0].dtype);
+    // How many gradients a derived kernel takes may depend on the types.
+    bool can_close = k && input_count >= k->program->written_inputs &&
+                     (k->program->gradient_count || input_count == k->program->input_count);
+    if (can_close && !succeeded(kernel_close(&k, tensors, input_count)))
+        return NULL;
+    return k && check_input_count(&k->signature, input_count) ? k : NULL;
+}
+
 // Until an array gives it a type, an expression is sound if it is so for floats or for integers.
 static jit_kernel *resolve_somehow(python_kernel *self) {
-    jit_kernel *k = python_kernel_resolve(self, host, JIT_F32);
+    jit_kernel *k = resolve(self, host_device, JIT_F32);
     if (k)
         return k;
     PyErr_Clear();
-    if ((k = python_kernel_resolve(self, host, JIT_I32)))
+    if ((k = resolve(self, host_device, JIT_I32)))
         return k;
     PyErr_Clear();
-    return python_kernel_resolve(self, host, JIT_F32);
+    return resolve(self, host_device, JIT_F32);
 }
 
 PyObject *kernel_new(PyTypeObject *type, PyObject *args, PyObject *keywords) {
@@ -64,35 +73,18 @@ void kernel_dealloc(PyObject *self) {
     Py_DECREF(type);
 }
 
-// The kernel for inputs of the types that a tuple names, or given None for any that suit it.
-static jit_kernel *resolve_for_types(python_kernel *self, PyObject *names) {
+jit_kernel *python_kernel_for_types(python_kernel *self, PyObject *names, array_device device) {
     if (names == Py_None)
         return resolve_somehow(self);
+    jit_tensor tensors[JIT_MAX_TENSORS] = {{.dtype = JIT_F32}};
     Py_ssize_t count = PyTuple_Size(names);
-    const char *name =
-        count > 0 ? PyUnicode_AsUTF8AndSize(PyTuple_GetItem(names, count - 1), NULL) : NULL;
-    jit_dtype last = JIT_NO_DTYPE;
-    if (PyErr_Occurred() || (name && !succeeded(type_require(name, &last))))
-        return NULL;
-    jit_kernel *k = name ? python_kernel_resolve(self, host, last) : resolve_somehow(self);
-    return k && check_input_count(jit_signature_of(k), (size_t)count) ? k : NULL;
-}
-
-static PyObject *describe_parameters(const jit_parameter *list, size_t count) {
-    PyObject *tuple = PyTuple_New((Py_ssize_t)count);
-    for (size_t i = 0; tuple && i < count; i++)
-        tuple_fill(&tuple, i, Py_BuildValue("ss", list[i].name, jit_dtype_name(list[i].dtype)));
-    return tuple;
-}
-
-PyObject *kernel_describe(PyObject *self, PyObject *names) {
-    const jit_kernel *k = resolve_for_types((python_kernel *)self, names);
-    const jit_signature *s = jit_signature_of(k);
-    return s ? Py_BuildValue("(sNNN)s", s->name, describe_parameters(s->inputs, s->input_count),
-                             describe_parameters(s->outputs, s->output_count),
-                             describe_parameters(s->scalars, s->scalar_count),
-                             k->program->canonical)
-             : NULL;
+    if (count > JIT_MAX_TENSORS)
+        PyErr_Format(PyExc_TypeError, "a kernel takes at most %d arrays", JIT_MAX_TENSORS);
+    for (Py_ssize_t i = 0; i < count && !PyErr_Occurred(); i++) {
+        const char *name = PyUnicode_AsUTF8AndSize(PyTuple_GetItem(names, i), NULL);
+        (void)(name && succeeded(type_require(name, &tensors[i].dtype)));
+    }
+    return PyErr_Occurred() ? NULL : python_kernel_for(self, device, tensors, (size_t)count);
 }
 
 PyObject *kernel_bind(PyObject *object, PyObject *args) {
@@ -100,7 +92,7 @@ PyObject *kernel_bind(PyObject *object, PyObject *args) {
     PyObject *names = NULL, *keywords = NULL, *values[JIT_MAX_SCALARS];
     if (!PyArg_ParseTuple(args, "OO!", &names, &PyDict_Type, &keywords))
         return NULL;
-    const jit_signature *s = jit_signature_of(resolve_for_types(self, names));
+    const jit_signature *s = jit_signature_of(python_kernel_for_types(self, names, host_device));
     if (!s || !scalars_bind(s, self->bare, keywords, values))
         return NULL;
     PyObject *tuple = PyTuple_New((Py_ssize_t)s->scalar_count);
@@ -109,11 +101,23 @@ PyObject *kernel_bind(PyObject *object, PyObject *args) {
     return tuple;
 }
 
-PyObject *kernel_prepare(PyObject *self, PyObject *like) {
+PyObject *array_type_name(PyObject *module, PyObject *array) {
+    (void)module;
+    array_view view;
+    jit_tensor tensor;
+    bool opened = array_view_open(array, &view, &tensor);
+    array_view_close(&view);
+    return opened ? PyUnicode_FromString(jit_dtype_name(tensor.dtype)) : NULL;
+}
+
+PyObject *kernel_prepare(PyObject *self, PyObject *args) {
+    PyObject *names = NULL, *like = NULL;
+    if (!PyArg_ParseTuple(args, "O!O", &PyTuple_Type, &names, &like))
+        return NULL;
     array_view view;
     jit_tensor tensor;
     jit_kernel *k = array_view_open(like, &view, &tensor)
-                        ? python_kernel_resolve((python_kernel *)self, view.device, tensor.dtype)
+                        ? python_kernel_for_types((python_kernel *)self, names, view.device)
                         : NULL;
     array_view_close(&view);
     if (!k)

@@ -18,13 +18,18 @@ typedef struct {
     resolved_kernel last;
 } python_kernel;
 
-// Parses, if need be, but compiles nothing.
-jit_kernel *python_kernel_resolve(python_kernel *self, array_device device, jit_dtype of_input);
-bool check_input_count(const jit_signature *s, size_t count);
+// Both parse, if need be, but compile nothing.
+// The kernel for these inputs, of which only the types are read. With none, an expression takes the
+// type of `tensors[0]`.
+jit_kernel *python_kernel_for(python_kernel *self, array_device device, const jit_tensor *tensors,
+                              size_t input_count);
+// The same for the types that a tuple names. Given None, types that are open stay so.
+jit_kernel *python_kernel_for_types(python_kernel *self, PyObject *names, array_device device);
 
 // The type's slots and methods, which _core.pyi describes.
 PyObject *kernel_new(PyTypeObject *type, PyObject *args, PyObject *keywords);
 void kernel_dealloc(PyObject *self);
-PyObject *kernel_describe(PyObject *self, PyObject *names);
 PyObject *kernel_bind(PyObject *object, PyObject *args);
-PyObject *kernel_prepare(PyObject *self, PyObject *like);
+PyObject *kernel_prepare(PyObject *self, PyObject *args);
+// _core.type_of(array)
+PyObject *array_type_name(PyObject *module, PyObject *array);

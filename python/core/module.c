@@ -1,5 +1,6 @@
 // hipjit._core, which _core.pyi describes. It imports nothing of the package.
 #include "call.h"
+#include "describe.h"
 #include "scalars.h"
 #include "source.h"
 #include "torch.h"
@@ -19,10 +20,19 @@ static PyObject *show_call(PyObject *module, PyObject *args) {
     return shown ? Py_NewRef(Py_None) : NULL;
 }
 
+static bool add_type_names(PyObject *module) {
+    PyObject *names = PyTuple_New(TYPE_COUNT - JIT_F16);
+    for (jit_dtype type = JIT_F16; names && type_is_valid(type); type++)
+        tuple_fill(&names, type - JIT_F16, PyUnicode_FromString(jit_dtype_name(type)));
+    bool added = PyModule_AddObjectRef(module, "TYPES", names) == 0;
+    Py_XDECREF(names);
+    return added;
+}
+
 static bool add_kernel_type(PyObject *module) {
     static PyMethodDef methods[] = {
-        {"prepare", kernel_prepare, METH_O,
-         "Load every variant for this array's device and type, as capturing a graph needs."},
+        {"_prepare", kernel_prepare, METH_VARARGS},
+        {"_check_shapes", kernel_check_shapes, METH_VARARGS},
         {"_describe", kernel_describe, METH_O},
         {"_bind", kernel_bind, METH_VARARGS},
         {"_launch", kernel_launch, METH_VARARGS},
@@ -49,13 +59,14 @@ PyMODINIT_FUNC PyInit__core(void) {
         {"set_kind_finder", arrays_set_kind_finder, METH_O},
         {"show_call", show_call, METH_VARARGS},
         {"launch_source", source_launch, METH_VARARGS},
+        {"type_of", array_type_name, METH_O},
         {"as_number", scalar_as_number, METH_O},
         {0},
     };
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "hipjit._core", .m_size = -1,
                                      .m_methods = functions};
     PyObject *module = torch_init() ? PyModule_Create(&definition) : NULL;
-    if (!module || !errors_init(module) || !add_kernel_type(module) ||
+    if (!module || !errors_init(module) || !add_kernel_type(module) || !add_type_names(module) ||
         PyModule_AddStringConstant(module, "version", jit_version()) != 0 ||
         PyModule_AddIntConstant(module, "MAX_TENSORS", JIT_MAX_TENSORS) != 0)
         Py_CLEAR(module);

@@ -5,6 +5,7 @@
 #include <Python.h>
 
 #include <stdbool.h>
+#include <stdint.h>
 
 // Raises an exception, as PyErr_Format does, and is false.
 #define REFUSE(...) (PyErr_Format(__VA_ARGS__), false)
@@ -22,4 +23,11 @@ static inline void tuple_fill(PyObject **tuple, size_t at, PyObject *item) {
         PyTuple_SetItem(*tuple, (Py_ssize_t)at, item);
     else
         Py_CLEAR(*tuple);
+}
+
+static inline PyObject *tuple_of(const int64_t *numbers, int count) {
+    PyObject *tuple = PyTuple_New(count);
+    for (int i = 0; tuple && i < count; i++)
+        tuple_fill(&tuple, (size_t)i, PyLong_FromLongLong(numbers[i]));
+    return tuple;
 }

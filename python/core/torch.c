@@ -1,11 +1,10 @@
 #include "torch.h"
 
 // The fields of hipjit._arrays.Dispatcher.
-enum { WRAPS, WATCHERS, RECORDING, RECORD, DISPATCH, EMPTY_ON_CPU, EMPTY_ON_GPU };
+enum { WRAPS, WATCHERS, RECORDING, RECORD, DISPATCH, EMPTY_ON_CPU, EMPTY_ON_GPU, DTYPES };
 
 #define NAMES(X)                                                                                   \
     X(requires_grad)                                                                               \
-    X(dtype)                                                                                       \
     X(is_neg)                                                                                      \
     X(storage_offset)                                                                              \
     X(untyped_storage)                                                                             \
@@ -82,35 +81,31 @@ bool torch_check_memory(PyObject *tensor, const jit_tensor *exported) {
     return true;
 }
 
-static PyObject *tuple_of(const int64_t *numbers, int count) {
-    PyObject *tuple = PyTuple_New(count);
-    for (int i = 0; tuple && i < count; i++)
-        tuple_fill(&tuple, (size_t)i, PyLong_FromLongLong(numbers[i]));
-    return tuple;
-}
-
-PyObject *torch_empty_like(PyObject *dispatcher, PyObject *like, const jit_tensor *exported,
-                           bool on_gpu) {
-    PyObject *shape = tuple_of(exported->shape, exported->rank);
-    PyObject *strides = shape ? tuple_of(exported->strides, exported->rank) : NULL;
-    PyObject *dtype = strides ? PyObject_GetAttr(like, names.dtype) : NULL;
+PyObject *torch_empty(PyObject *dispatcher, const jit_tensor *wanted, bool on_gpu) {
+    int64_t steps[JIT_MAX_RANK], step = 1;
+    for (int axis = wanted->rank - 1; axis >= 0; axis--) {
+        steps[axis] = step;
+        (void)__builtin_mul_overflow(step, wanted->shape[axis] ?: 1, &step); // PyTorch refuses it
+    }
+    PyObject *shape = tuple_of(wanted->shape, wanted->rank);
+    PyObject *strides = shape ? tuple_of(wanted->strides ?: steps, wanted->rank) : NULL;
+    PyObject *dtype = PyTuple_GetItem(PyTuple_GetItem(dispatcher, DTYPES), wanted->dtype - JIT_F16);
     PyObject *empty = PyTuple_GetItem(dispatcher, on_gpu ? EMPTY_ON_GPU : EMPTY_ON_CPU);
     PyObject *tensor =
-        dtype ? PyObject_CallFunctionObjArgs(empty, shape, strides, dtype, NULL) : NULL;
-    Py_XDECREF(dtype);
+        strides ? PyObject_CallFunctionObjArgs(empty, shape, strides, dtype, NULL) : NULL;
     Py_XDECREF(strides);
     Py_XDECREF(shape);
     return tensor;
 }
 
-PyObject *torch_record(PyObject *dispatcher, PyObject *kernel, PyObject *scalars,
-                       PyObject *inputs) {
-    PyObject *head = scalars ? PyTuple_Pack(2, kernel, scalars) : NULL;
-    PyObject *args = head ? PySequence_Concat(head, inputs) : NULL;
+PyObject *torch_record(PyObject *dispatcher, PyObject *done, PyObject *inputs) {
+    Py_ssize_t count = PyTuple_Size(inputs);
+    PyObject *args = done ? PyTuple_New(count + 1) : NULL;
+    for (Py_ssize_t i = 0; args && i <= count; i++)
+        PyTuple_SetItem(args, i, Py_NewRef(i ? PyTuple_GetItem(inputs, i - 1) : done));
     PyObject *result = args ? PyObject_CallObject(PyTuple_GetItem(dispatcher, RECORD), args) : NULL;
     Py_XDECREF(args);
-    Py_XDECREF(head);
-    Py_XDECREF(scalars);
+    Py_XDECREF(done);
     return result;
 }
 

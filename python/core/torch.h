@@ -18,11 +18,10 @@ torch_need torch_need_of(PyObject *dispatcher, PyObject *tensor);
 // ArgumentError if they are gone, when PyTorch's own ops would crash on the tensor.
 bool torch_check_memory(PyObject *tensor, const jit_tensor *exported);
 
-// With the exported strides, which must be given and leave no gap, and on a GPU on the current one.
-PyObject *torch_empty_like(PyObject *dispatcher, PyObject *like, const jit_tensor *exported,
-                           bool on_gpu);
+// Its strides, if it has any, must leave no gap. On a GPU, it is made on the current one.
+PyObject *torch_empty(PyObject *dispatcher, const jit_tensor *wanted, bool on_gpu);
 
-// Takes the reference to the scalars, which may be NULL.
-PyObject *torch_record(PyObject *dispatcher, PyObject *kernel, PyObject *scalars, PyObject *inputs);
+// Tells autograd of a launch. Takes the reference to `done`, which may be NULL.
+PyObject *torch_record(PyObject *dispatcher, PyObject *done, PyObject *inputs);
 PyObject *torch_dispatch(PyObject *dispatcher, PyObject *identity, PyObject *inputs,
                          PyObject *keywords);

@@ -14,10 +14,14 @@ TYPE_NAMES = {
     "f8e5m2": "float8_e5m2",
     "f8e4m3fnuz": "float8_e4m3fnuz",
     "f8e5m2fnuz": "float8_e5m2fnuz",
+    "f8e8m0": "float8_e8m0fnu",
+    "f4e2m1": "float4_e2m1fn_x2",
     **{f"f{bits}": f"float{bits}" for bits in (16, 32, 64)},
     **{f"i{bits}": f"int{bits}" for bits in (8, 16, 32, 64)},
     **{f"u{bits}": f"uint{bits}" for bits in (8, 16, 32, 64)},
 }
+# An array of uint8 may stand for any of these, and does where its library has no such type.
+HELD_AS_BYTES = ("f8e8m0", "f4e2m1", "i4", "u4")
 
 
 class Dispatcher(NamedTuple):
@@ -26,10 +30,11 @@ class Dispatcher(NamedTuple):
     wraps: bool  # whether tensors of this type have behaviour of their own
     watchers: tuple[Callable[[], object], ...]  # each says if a mode or tracer may be active
     recording: Callable[[], bool]  # whether autograd is on
-    record: Callable[..., Any]  # (kernel, scalars, *inputs), for plain tensors
+    record: Callable[..., Any]  # (what was launched, *inputs), for plain tensors
     dispatch: Callable[..., Any]  # (identity, inputs, keywords), for anything
     empty_on_cpu: Callable[..., Any]  # (shape, strides, dtype)
     empty_on_gpu: Callable[..., Any]
+    dtypes: tuple[Any, ...]  # for each of _core.TYPES
 
 
 class Kind(NamedTuple):
@@ -46,6 +51,8 @@ class Kind(NamedTuple):
 
 
 def _element_type(library: Any, name: str) -> Any:
+    if name in HELD_AS_BYTES:
+        return library.uint8
     if name != "bool" and not hasattr(library, TYPE_NAMES[name]):
         raise TypeError(f"{library.__name__} has no type for the kernel's {name} output")
     return library.dtype(TYPE_NAMES[name])

@@ -5,7 +5,7 @@ from typing import Any, cast
 
 from hipjit import _core
 from hipjit._rewrite import derived
-from hipjit._signature import Identity, Signature, signature_of
+from hipjit._signature import Identity, Signature, kernel_of, signature_of
 
 
 class _Methods:
@@ -22,7 +22,7 @@ class _Methods:
         return _make(derived(self._identity, "backward"))
 
     def backward_for(self, *inputs: str | int) -> "Kernel":
-        """(dy..., inputs...) -> the gradients of the inputs with these names or positions"""
+        """(dy..., inputs...) -> the gradients of these inputs and scalars, by name or position"""
         for each in inputs:
             if not (isinstance(each, int) or isinstance(each, str) and each.isidentifier()):
                 raise _core.ArgumentError(f"{each!r} is not the name or position of an input")
@@ -37,6 +37,24 @@ class _Methods:
     def value_and_grad(self) -> "Kernel":
         """(dy..., inputs...) -> (outputs..., gradients...)"""
         return _make(derived(self._identity, "value_and_grad"))
+
+    def prepare(self, *arrays: Any) -> None:
+        """Loads every variant, as capturing a graph needs, and those of the gradients required.
+
+        It takes a call's inputs, or one array that gives the device and every open type.
+        """
+        if not arrays:
+            raise TypeError("prepare takes a call's inputs, or one array")
+        types, identity = tuple(map(_core.type_of, arrays)), self._identity
+        if len(arrays) == 1:
+            takes_any = identity[1] and not identity[2]
+            declared = [None if takes_any else x.dtype for x in self.signature.inputs]
+            types = tuple(dtype or types[0] for dtype in declared)
+        kernel_of(identity)._prepare(types, arrays[0])
+        if any(getattr(x, "requires_grad", False) for x in arrays):
+            from hipjit._torch import gradients
+
+            gradients.prepare(identity, types, arrays)
 
     def __reduce__(self) -> tuple[type, Identity]:
         return Kernel, self._identity
@@ -71,9 +89,6 @@ class _TracedKernel(_Methods):
             if all(isinstance(x, sys.modules["torch"].Tensor) for x in inputs):
                 return call_in_graph(self._identity, inputs, keywords)
         return _core.Kernel(*self._identity)(*inputs, **keywords)
-
-    def prepare(self, like: Any, /) -> None:
-        _core.Kernel(*self._identity).prepare(like)
 
 
 _core.show_call(Kernel, _TracedKernel.__call__)

@@ -9,12 +9,13 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from hipjit._signature import Identity, float_positions, kernel_of, signature_of
+from hipjit._core import ArgumentError
+from hipjit._signature import Identity, signature_of, traits_of, with_gradients
 
 _CANONICAL = re.compile(r"(.*?)\bk\(([^;)]*);? ?([^)]*)\) -> \(([^)]*)\) (.*)", re.DOTALL)
 _DERIVATION = re.compile(r"\w+(?:\[[^]]*\])?")
-_NARROW_FLOAT = re.compile(r"\b(?:b?f16|f8\w+)\b")
-_SMALL_INTEGER = re.compile(r"bool|[iu](8|16)")
+_NARROW_FLOAT = re.compile(r"\b(?:b?f16|f8e[45]\w+)\b")
+_SMALL_INTEGER = re.compile(r"bool|[iu](4|8|16)")
 
 
 class _Parts(NamedTuple):
@@ -30,7 +31,7 @@ class _Parts(NamedTuple):
 
 
 def _split(identity: Identity, input_types: tuple[str, ...]) -> _Parts:
-    _, canonical = kernel_of(identity)._describe(input_types)
+    canonical = traits_of(identity, input_types).canonical
     derivations, inputs, scalars, outputs, body = _CANONICAL.findall(canonical)[0]
     inputs, scalars = (each.split(", ") if each else [] for each in (inputs, scalars))
     return _Parts(_DERIVATION.findall(derivations), inputs, scalars, outputs, body)
@@ -60,6 +61,37 @@ def widened(identity: Identity, input_types: tuple[str, ...], positions: list[in
     return parts.joined()
 
 
+def _keeps_outputs(changed: Identity, identity: Identity, input_types: tuple[str, ...]) -> bool:
+    """An output has the level of its value, so that of an input may change it."""
+    before, after = signature_of(identity, input_types), signature_of(changed)
+    return [y[1:] for y in before.outputs] == [y[1:] for y in after.outputs]
+
+
+def with_levels(
+    identity: Identity, input_types: tuple[str, ...], levels: dict[int, str]
+) -> Identity | None:
+    """An elementwise kernel with these inputs marked, if that leaves its outputs as they are."""
+    parts = _split(identity, input_types)
+    if parts.derivations:
+        return None
+    for i, level in levels.items():
+        parts.inputs[i] += f" {level}"
+    return parts.joined() if _keeps_outputs(parts.joined(), identity, input_types) else None
+
+
+def _renumbered(parts: _Parts, moved: tuple[int, ...]) -> list[str]:
+    """The derivations, each naming what it did, for when these scalars follow the inputs."""
+    order = [*moved, *(i for i in range(len(parts.scalars)) if i not in moved)]
+    words = []
+    for at, word in enumerate(parts.derivations):
+        inner = signature_of(parts._replace(derivations=parts.derivations[at + 1 :]).joined())
+        count, name = len(inner.inputs), word.partition("[")[0]
+        named = list(map(int, re.findall(r"\d+", word))) or with_gradients(inner.inputs)
+        positions = [i if i < count else count + order.index(i - count) for i in named]
+        words.append(word if name == "backward_from_output" else _choosing(name, positions))
+    return words
+
+
 @lru_cache(4096)
 def with_more_inputs(
     identity: Identity, input_types: tuple[str, ...], scalars: tuple[int, ...]
@@ -70,17 +102,21 @@ def with_more_inputs(
     """
     parts = _split(identity, input_types)
     _, inputs, outputs, declared = signature_of(identity, input_types)
+    kept = [scalar for i, scalar in enumerate(parts.scalars) if i not in scalars]
     # With no float operand, a tensor of 32 bits would turn the kernel's arithmetic from f32 to f64.
-    if not float_positions(declared) and all(
-        _SMALL_INTEGER.match(x.dtype) for x in inputs + outputs
+    if not any(s.is_float for s in declared) and all(
+        _SMALL_INTEGER.match(str(x.dtype)) for x in inputs + outputs
     ):
-        parts.scalars.append("real: f32")
-    # A derivation that names no input would give the new ones gradients too.
-    for i, word in enumerate(parts.derivations):
-        if word in ("backward", "value_and_grad"):
-            inner = parts._replace(derivations=parts.derivations[i + 1 :]).joined()
-            parts.derivations[i] = _choosing(word, float_positions(signature_of(inner).inputs))
-    return parts._replace(
-        inputs=parts.inputs + ([parts.scalars[i] for i in scalars] or ["unused: bool"]),
-        scalars=[scalar for i, scalar in enumerate(parts.scalars) if i not in scalars],
+        kept.append("real: f32")
+    # An elementwise kernel stays so, since those compile soonest and take any layout at full speed.
+    level = " per tensor" if traits_of(identity, input_types).has_levels else ""
+    added = [parts.scalars[i] + level for i in scalars] or ["unused: bool"]
+    changed = parts._replace(
+        derivations=_renumbered(parts, scalars), inputs=parts.inputs + added, scalars=kept
     ).joined()
+    if not _keeps_outputs(changed, identity, input_types):
+        raise ArgumentError(
+            "an output of this kernel depends on scalars and on no input, so those scalars must "
+            "be plain numbers; or declare them as inputs that are 'per tensor'"
+        )
+    return changed

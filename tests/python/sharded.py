@@ -85,12 +85,36 @@ def check_placements(mesh):
     assert_close(rows.full_tensor(), 3 * x)
 
 
+def check_rows(mesh):
+    norm = hipjit.define("f(x, w per column, g per row) { rms_norm(x, 0.1)*w*g }")
+    centre = hipjit.define("f(x) { x - mean(x, per column) }")
+    noise = hipjit.define("f(x; seed: u64) { x + uniform(seed) }")
+    whole = [torch.randn(shape, requires_grad=True) for shape in [(5, 6), (6,), (5, 1)]]
+    y = torch.rms_norm(whole[0], [6], whole[1], 0.1) * whole[2]
+    expected = [y, *torch.autograd.grad(y.square().sum(), whole)]
+    for axis in 0, 1:
+        places = Shard(axis), Replicate(), Shard(0)
+        inputs = [
+            distribute_tensor(x.detach(), mesh, [place]).requires_grad_()
+            for x, place in zip(whole, places, strict=True)
+        ]
+        y = norm(*inputs)
+        results = y, *torch.autograd.grad(y.square().sum(), inputs)
+        assert_close([each.full_tensor() for each in results], expected)
+        if axis == 0:
+            assert [r.placements[0] for r in results] == [Shard(0), Shard(0), Partial(), Shard(0)]
+        x, sharded = whole[0].detach(), inputs[0].detach()
+        assert_close(centre(sharded).full_tensor(), x - x.mean(0))
+        assert_close(noise(sharded, seed=1).full_tensor(), noise(x, seed=1))
+
+
 def main(rank, folder):
     distributed.init_process_group("gloo", f"file://{folder}/store", rank=rank, world_size=2)
     torch.manual_seed(0)
     mesh = init_device_mesh("cpu", (2,))
     check_training(rank, mesh)
     check_placements(mesh)
+    check_rows(mesh)
     distributed.barrier()
     distributed.destroy_process_group()
 

@@ -17,6 +17,13 @@ def test_the_result_is_a_cupy_array() -> None:
     cupy.testing.assert_array_equal(mask, x > x[0])
 
 
+def test_reductions_and_their_scratch() -> None:
+    x = cupy.random.standard_normal((5000, 33), dtype="f4")
+    rows, columns = hipjit.define("f(x) { sum(x), sum(x, per column) }")(x)
+    cupy.testing.assert_allclose(rows, x.sum(1), atol=1e-4)
+    cupy.testing.assert_allclose(columns, x.sum(0), atol=1e-2)
+
+
 def test_work_is_queued_on_the_current_stream() -> None:
     kernel = hipjit.unary("x + 1")
     x, large = kernel(cupy.zeros(1 << 20, "f4")), cupy.ones((8192, 8192), "f4")

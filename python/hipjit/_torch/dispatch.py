@@ -2,23 +2,50 @@
 
 import importlib
 import json
+import operator
 import sys
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.autograd import forward_ad
 from torch.utils._device import DeviceContext
 
+from hipjit._arrays import HELD_AS_BYTES
 from hipjit._core import ArgumentError, as_number
 from hipjit._rewrite import with_more_inputs
-from hipjit._signature import Identity, Parameter, kernel_of, signature_of
-from hipjit._torch.op import OP
-from hipjit._torch.shapes import DTYPES, check_one_device, type_names
+from hipjit._signature import Identity, Parameter, kernel_of, signature_of, traits_of
+from hipjit._torch.op import OP, STORE
+from hipjit._torch.shapes import DTYPES, check_one_device, empty_outputs, type_names
 
 _AUTOCAST_TYPES = {"f16", "bf16", "f32"}
 # Scalars of these types have no value yet, or may have a gradient.
 _VARIABLE = (Tensor, torch.SymInt, torch.SymFloat, torch.SymBool)
+# Every call asks these, so none of them runs any Python.
+_TRANSFORMS = (
+    torch._C._are_functorch_transforms_active,
+    torch._C._is_tracing,
+    partial(operator.contains, vars(forward_ad).items(), ("_current_level", 0)),
+)
+WATCHERS = (
+    torch._C._len_torch_dispatch_stack,
+    torch._C._is_torch_function_mode_enabled,
+    *_TRANSFORMS,
+)
+
+
+def is_plain(array_type: Any) -> bool:
+    return array_type is Tensor or (
+        issubclass(array_type, Tensor)
+        and array_type.__torch_function__ is torch.nn.Parameter.__torch_function__
+        and array_type.__torch_dispatch__ is Tensor.__torch_dispatch__
+    )
+
+
+def _is_as_declared(given: str, parameter: Parameter) -> bool:
+    return given == parameter.dtype or (given == "u8" and parameter.dtype in HELD_AS_BYTES)
 
 
 def _wrong_type(parameter: Parameter, given: str) -> ArgumentError:
@@ -26,7 +53,7 @@ def _wrong_type(parameter: Parameter, given: str) -> ArgumentError:
 
 
 def _as_declared(x: Tensor, given: str, parameter: Parameter) -> Tensor:
-    if given == parameter.dtype:
+    if _is_as_declared(given, parameter):
         return x
     if {given, parameter.dtype} <= _AUTOCAST_TYPES and torch._C._is_any_autocast_enabled():
         return x.to(DTYPES[parameter.dtype])
@@ -43,53 +70,71 @@ def _as_input(value: Any, parameter: Parameter, device: torch.device) -> Tensor:
     if value.is_complex() or (value.is_floating_point() and not parameter.is_float):
         raise _wrong_type(parameter, str(value.dtype))
     # It is copied, as the backward kernel must see the value that it has now.
-    return value.reshape(()).to(device, dtype, copy=True)
+    return value.reshape(()).to(device, dtype, copy=torch.is_grad_enabled())
 
 
-def _check_outputs(outputs: Sequence[Tensor], parameters: Sequence[Parameter]) -> None:
+def _check_outputs(outputs: Sequence[Tensor | None], parameters: Sequence[Parameter]) -> None:
     if len(outputs) != len(parameters):
         raise ArgumentError(f"out has {len(outputs)} tensors for {len(parameters)} outputs")
-    for given, parameter in zip(type_names(outputs), parameters, strict=True):
-        if given != parameter.dtype:
+    for y, parameter in zip(outputs, parameters, strict=True):
+        if y is not None and not _is_as_declared(given := type_names([y])[0], parameter):
             raise _wrong_type(parameter, given)
 
 
-def _store(results: list[Tensor], outputs: Sequence[Tensor]) -> list[Tensor]:
-    if torch.is_grad_enabled() and any(y.requires_grad for y in (*results, *outputs)):
+def _stores_in_place(has_levels: bool, tensors: Sequence[Tensor]) -> bool:
+    """A copy of the result serves every transform, but with levels `out` may shape the job."""
+    if torch.is_grad_enabled() and any(x.requires_grad for x in tensors):
         raise ValueError("out= cannot be differentiated: drop it, or use torch.no_grad()")
-    return [out.copy_(y) for out, y in zip(outputs, results, strict=True)]
+    if not has_levels:
+        is_watched = any(ask() for ask in WATCHERS)
+        return not is_watched and all(is_plain(type(x)) and not x.is_neg() for x in tensors)
+    if any(ask() for ask in _TRANSFORMS) or any(hasattr(x, "placements") for x in tensors):
+        raise ValueError(
+            "a kernel with levels takes no out= under torch.func, torch.jit.trace or the forward "
+            "mode, or with a DTensor"
+        )
+    return True
 
 
 def call_operator(identity: Identity, inputs: Sequence[Any], keywords: dict[str, Any]) -> Any:
     out = keywords.get("out")
     outputs = () if out is None else out if isinstance(out, tuple | list) else (out,)
-    for x in (*inputs, *outputs):
+    operands = [*inputs, *(y for y in outputs if y is not None)]
+    for x in operands:
         if not isinstance(x, Tensor):
             raise TypeError(
                 "to be differentiated or traced, every operand must be a torch.Tensor, "
                 f"not {type(x).__name__}; scalars go by keyword"
             )
-    if not inputs and not outputs:
+    if not inputs and (not outputs or len(operands) < len(outputs)):
         raise TypeError("the kernel needs its inputs or, if it has none, out=")
     if "torch.distributed.tensor" in sys.modules:
         importlib.import_module("hipjit._torch.dtensor")
 
     identity, types = tuple(identity), type_names(inputs)  # type: ignore[assignment]
-    signature, device = signature_of(identity, types), (inputs or outputs)[0].device
+    signature, device = signature_of(identity, types), operands[0].device
     if out is not None:
         _check_outputs(outputs, signature.outputs)
-        check_one_device([*inputs, *outputs])
+        check_one_device(operands)
     tensors = list(map(_as_declared, inputs, types, signature.inputs))
     scalars = kernel_of(identity)._bind(types, dict(keywords))
     variable = tuple(i for i, value in enumerate(scalars) if isinstance(value, _VARIABLE))
     numbers = [as_number(value) for i, value in enumerate(scalars) if i not in variable]
-    if variable or not inputs:  # Tracers and the dispatcher find the device by a tensor.
+    added = [_as_input(scalars[i], signature.scalars[i], device) for i in variable]
+    has_levels = traits_of(identity, types).has_levels
+    in_place = bool(outputs) and _stores_in_place(has_levels, operands + added)
+    if variable or not (inputs or in_place):  # The dispatcher finds the device by a tensor.
         identity = with_more_inputs(identity, types, variable)
-        added = [_as_input(scalars[i], signature.scalars[i], device) for i in variable]
         tensors += added or [torch.zeros((), dtype=torch.bool, device=device)]
         numbers += [0] * (len(signature_of(identity).scalars) - len(numbers))
-    results = OP(*identity, json.dumps(numbers), tensors)
-    results = _store(results, outputs) if outputs else results
+    if in_place:
+        lacks_some = any(y is None for y in outputs)
+        results = empty_outputs(identity, tensors, outputs) if lacks_some else list(outputs)
+        STORE(*identity, json.dumps(numbers), tensors, results)
+    else:
+        results = OP(*identity, json.dumps(numbers), tensors)
+        for i, given in enumerate(outputs):
+            results[i] = results[i] if given is None else given.copy_(results[i])
     return results[0] if len(results) == 1 else tuple(results)
 
 

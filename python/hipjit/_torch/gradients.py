@@ -7,12 +7,19 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from hipjit._core import MAX_TENSORS, Kernel
-from hipjit._rewrite import derived, is_narrow_float, widened
-from hipjit._signature import Identity, float_positions, kernel_of, signature_of
-from hipjit._torch.shapes import DTYPES, same_shape, type_names
+from hipjit._core import MAX_TENSORS, Kernel, KernelError
+from hipjit._rewrite import derived, is_narrow_float, widened, with_levels
+from hipjit._signature import Identity, kernel_of, signature_of, traits_of, with_gradients
+from hipjit._torch.shapes import DTYPES, Shape, is_concrete, job_of, padded, same_shape, type_names
 
 Scalars = tuple[int | float, ...]
+
+
+class _Unread(NamedTuple):
+    """What is kept of an input whose values no gradient needs."""
+
+    shape: Shape
+    dtype: torch.dtype
 
 
 class _Step(NamedTuple):
@@ -20,8 +27,14 @@ class _Step(NamedTuple):
 
     kernel: Kernel
     positions: tuple[int, ...]  # of the inputs whose gradients it gives
-    dtypes: list[torch.dtype]  # of its operands
+    types: tuple[str, ...]  # of its operands
     scalar_names: list[str]
+    reads: int  # a bit for each input of the forward kernel
+
+
+class _Plan(NamedTuple):
+    steps: list[_Step]
+    levels: dict[int, str]  # given to inputs that were broadcast, so that the kernel sums for them
 
 
 def _batches(positions: tuple[int, ...], other_tensors: int) -> list[tuple[int, ...]]:
@@ -31,61 +44,152 @@ def _batches(positions: tuple[int, ...], other_tensors: int) -> list[tuple[int, 
 
 
 @lru_cache(4096)
-def _steps(
-    identity: Identity, types: tuple[str, ...], wanted: tuple[int, ...], summed: tuple[int, ...]
-) -> list[_Step]:
-    # A gradient has its input's type, and the terms of a sum must not be rounded to a narrow one.
-    if narrow := [i for i in summed if is_narrow_float(types[i])]:
-        identity = widened(identity, types, narrow)
+def _steps(identity: Identity, types: tuple[str, ...], wanted: tuple[int, ...]) -> list[_Step]:
     forward = signature_of(identity, types)
-    seeds = tuple(y.dtype for y in forward.outputs if y.is_float)
+    seeds = tuple(str(y.dtype) for y in forward.outputs if y.is_float)
+    if "f4e2m1" in (*seeds, *(types[i] for i in wanted)):
+        raise KernelError(
+            "autograd gives a gradient its tensor's type, and f4e2m1 cannot hold one; "
+            "call kernel.backward, whose gradients are bf16"
+        )
     steps = []
     for batch in _batches(wanted, len(seeds) + len(types)):
-        chosen = None if batch == float_positions(forward.inputs) else batch
+        chosen = None if batch == with_gradients(forward.inputs) else batch
         backward = derived(identity, "backward", chosen)
         _, inputs, _, scalars = signature_of(backward, seeds + types)
-        dtypes = [DTYPES[x.dtype] for x in inputs]
-        steps.append(_Step(kernel_of(backward), batch, dtypes, [s.name for s in scalars]))
+        declared, names = tuple(str(x.dtype) for x in inputs), [s.name for s in scalars]
+        reads = traits_of(backward, seeds + types).reads >> len(seeds)
+        steps.append(_Step(kernel_of(backward), batch, declared, names, reads))
     return steps
 
 
-def _gradients(
+def _level_for(shape: Shape, whole: Shape) -> str | None:
+    ones = (1,) * len(whole)
+    if same_shape(padded(shape, len(whole)), ones):
+        return "per tensor"
+    return "per column" if same_shape(padded(shape, len(whole)), (*ones[1:], whole[-1])) else None
+
+
+@lru_cache(4096)
+def _plan(
     identity: Identity,
-    scalars: Scalars,
-    seeds: Sequence[Tensor],
-    inputs: Sequence[Tensor],
+    types: tuple[str, ...],
     wanted: tuple[int, ...],
-    summed: tuple[int, ...],
-) -> list[Tensor | None]:
-    gradients: list[Tensor | None] = [None] * len(inputs)
-    operands = [dy if dy.layout == torch.strided else dy.to_dense() for dy in seeds]
-    operands += inputs
-    for kernel, positions, dtypes, names in _steps(identity, type_names(inputs), wanted, summed):
-        operands = [x if x.dtype == t else x.to(t) for x, t in zip(operands, dtypes, strict=True)]
+    shapes: tuple[Shape, ...],
+    may_add_levels: bool,
+) -> _Plan:
+    signature = signature_of(identity, types)
+    job = job_of(signature, shapes)
+    wholes = {i: job.shape_of(signature.inputs[i]) for i in wanted if signature.inputs[i].has_rows}
+    summed = [
+        i
+        for i, whole in wholes.items()
+        if not same_shape(padded(shapes[i], len(whole))[: len(whole)], whole)
+    ]
+    levels = {}
+    if may_add_levels and not traits_of(identity, types).has_levels:
+        levels = {i: level for i in summed if (level := _level_for(shapes[i], wholes[i]))}
+        marked = with_levels(identity, types, levels) if levels else None
+        identity, levels = (marked, levels) if marked else (identity, {})
+    # A gradient has its input's type, and the terms of a sum must not be rounded to a narrow one.
+    if narrow := [i for i in summed if i not in levels and is_narrow_float(types[i])]:
+        identity = widened(identity, types, narrow)
+    return _Plan(_steps(identity, types, wanted), levels)
+
+
+def _plan_for(identity: Identity, inputs: Sequence[Any], needed: Sequence[bool], dy: Any) -> _Plan:
+    shapes = tuple([x.shape for x in inputs])
+    wanted = tuple([i for i, need in enumerate(needed) if need])
+    # Sums across rows would keep vmap from one launch, and DTensor from shards of columns.
+    is_split = torch._C._are_functorch_transforms_active() or hasattr(dy, "placements")
+    plan = _plan if is_concrete(shapes) else _plan.__wrapped__
+    return plan(identity, type_names(inputs), wanted, shapes, not is_split)
+
+
+def _operands(given: Sequence[Any], types: tuple[str, ...]) -> list[Tensor]:
+    """Bytes that stand for a narrow type are left as they are."""
+    dtypes = [
+        x.dtype if x.dtype == torch.uint8 else DTYPES[t] for x, t in zip(given, types, strict=True)
+    ]
+    operands = [
+        x if x.dtype == dtype or isinstance(x, _Unread) else x.to(dtype)
+        for x, dtype in zip(given, dtypes, strict=True)
+    ]
+    for i, (x, dtype) in enumerate(zip(operands, dtypes, strict=True)):
+        if isinstance(x, _Unread):
+            # One that is at hand has the usual strides, and so leaves the launch its best variant.
+            alike = [y for y in operands[:i] if y.dtype == dtype and same_shape(y.shape, x.shape)]
+            operands[i] = alike[0] if alike else given[0].new_empty((), dtype=dtype).expand(x.shape)
+    return operands
+
+
+def _gradients(steps: list[_Step], scalars: Scalars, operands: Sequence[Any]) -> dict[int, Tensor]:
+    gradients: dict[int, Tensor] = {}
+    for kernel, positions, types, names, _ in steps:
+        operands = _operands(operands, types)
         result = kernel(*operands, **dict(zip(names, scalars, strict=True)))
-        for i, dx in zip(positions, result if len(positions) > 1 else (result,), strict=True):
-            gradients[i] = dx
+        gradients.update(zip(positions, result if len(positions) > 1 else (result,), strict=True))
     return gradients
 
 
-def input_gradients(
+def _input_gradients(
     identity: Identity,
     scalars: Scalars,
     incoming: Sequence[Tensor | None],
-    inputs: Sequence[Tensor],
+    inputs: Sequence[Any],
     needed: Sequence[bool],
 ) -> list[Tensor | None]:
     """Autograd then sums each to its input's shape and, after that, rounds it to its type."""
     seeds = [dy for dy in incoming if dy is not None and dy.is_floating_point()]
-    wanted = tuple([i for i, need in enumerate(needed) if need])
-    summed = tuple(
-        [
-            i
-            for i in wanted
-            if inputs[i].itemsize < 4 and not same_shape(inputs[i].shape, seeds[0].shape)
-        ]
-    )
-    return _gradients(identity, scalars, seeds, inputs, wanted, summed)
+    seeds = [dy if dy.layout == torch.strided else dy.to_dense() for dy in seeds]
+    steps, levels = _plan_for(identity, inputs, needed, seeds[0])
+    operands = list(inputs)
+    for i, level in levels.items():
+        x, shape = inputs[i], inputs[i].shape[-1:] if level == "per column" else ()
+        operands[i] = x._replace(shape=shape) if isinstance(x, _Unread) else x.reshape(shape)
+    found = _gradients(steps, scalars, seeds + operands)
+    for i, dx in found.items():
+        if i in levels:
+            found[i] = dx.reshape(inputs[i].shape)
+        elif dx.dim() < len(inputs[i].shape):  # per row or per tensor, and given with a last axis
+            found[i] = dx.unsqueeze(-1)
+    return [found.get(i) for i in range(len(inputs))]
+
+
+def prepare(identity: Identity, types: tuple[str, ...], tensors: Sequence[Tensor]) -> None:
+    """Loads what autograd would launch for these inputs. One tensor may stand for them all."""
+    signature = signature_of(identity, types)
+    if not any(y.is_float for y in signature.outputs):
+        return
+    if len(tensors) == len(types):
+        steps = _plan_for(identity, tensors, [x.requires_grad for x in tensors], None).steps
+    else:
+        steps = _steps(identity, types, with_gradients(signature.inputs))
+    for step in steps:
+        step.kernel._prepare(step.types, tensors[0])
+
+
+@lru_cache(4096)
+def unread_inputs(
+    identity: Identity, types: tuple[str, ...], needed: tuple[bool, ...]
+) -> tuple[int, ...]:
+    try:
+        steps = _steps(identity, types, tuple(i for i, need in enumerate(needed) if need))
+    except KernelError:  # It is raised again if a gradient is ever asked for.
+        return ()
+    return tuple(i for i in range(len(types)) if not any(step.reads >> i & 1 for step in steps))
+
+
+def save(
+    ctx: Any, identity: Identity, scalars: Scalars, inputs: Sequence[Any], unread: tuple[int, ...]
+) -> None:
+    forms = None
+    if unread:
+        forms, inputs = {}, list(inputs)
+        for i in unread:
+            forms[i], inputs[i] = (inputs[i].shape, inputs[i].dtype), None
+    ctx.call = identity, scalars, forms
+    ctx.save_for_backward(*inputs)
 
 
 def output_tangents(
@@ -101,26 +205,37 @@ def output_tangents(
     totals: list[Any] = []
     for batch in _batches(tuple(tangents), 2 * len(seeds) + len(inputs)) if seeds else ():
         backward = derived(identity, "backward", batch)
-        moved = [tangents[i] for i in batch]
-        terms = _gradients(backward, scalars, moved, [*seeds, *inputs], of_seeds, ())[: len(seeds)]
-        totals = [a + b for a, b in zip(totals, terms, strict=True)] if totals else terms
+        steps = _steps(backward, type_names([*seeds, *inputs]), of_seeds)
+        terms = _gradients(
+            steps, scalars, [*(tangents[i] for i in batch), *seeds, *inputs]
+        ).values()
+        totals = [a + b for a, b in zip(totals, terms, strict=True)] if totals else list(terms)
     return [totals.pop(0).to(y.dtype) if y.is_floating_point() else None for y in outputs]
 
 
+# By the address of the library's kernel, which says the types too, and by what needs a gradient.
+_UNREAD: dict[tuple[int, tuple[bool, ...]], tuple[int, ...]] = {}
+
+
 class KernelFunction(torch.autograd.Function):  # type: ignore[misc]
-    """Records a call on plain tensors."""
+    """Records a call on plain tensors, which has been launched already."""
 
     @staticmethod
-    def forward(ctx: Any, kernel: Kernel, scalars: Scalars, *inputs: Tensor) -> Any:
-        ctx.call = kernel._identity, scalars
-        ctx.save_for_backward(*inputs)
-        return kernel._launch(scalars, inputs)
+    def forward(ctx: Any, done: tuple[Identity, int, Scalars, Any], *inputs: Tensor) -> Any:
+        identity, address, scalars, result = done
+        key = address, ctx.needs_input_grad
+        unread = _UNREAD.get(key)
+        if unread is None:
+            unread = _UNREAD[key] = unread_inputs(identity, type_names(inputs), key[1][1:])
+        save(ctx, identity, scalars, inputs, unread)
+        return result
 
     @staticmethod
     def backward(ctx: Any, *incoming: Tensor | None) -> tuple[Tensor | None, ...]:
-        identity, scalars = ctx.call
-        needed = ctx.needs_input_grad[2:]
-        return None, None, *input_gradients(identity, scalars, incoming, ctx.saved_tensors, needed)
+        identity, scalars, forms = ctx.call
+        inputs = [_Unread(*forms[i]) if x is None else x for i, x in enumerate(ctx.saved_tensors)]
+        needed = ctx.needs_input_grad[1:]
+        return None, *_input_gradients(identity, scalars, incoming, inputs, needed)
 
 
 # Function.apply only adds what torch.func needs, and its transforms never come this way.

@@ -1,7 +1,5 @@
 """What the C module is told about PyTorch's tensors."""
 
-import operator
-from functools import partial
 from typing import Any
 
 import torch
@@ -10,18 +8,10 @@ from torch import Tensor
 from torch.autograd import forward_ad
 
 from hipjit._arrays import Dispatcher, Kind
-from hipjit._torch.dispatch import dispatch, function_modes_are_harmless
+from hipjit._core import TYPES
+from hipjit._torch.dispatch import WATCHERS, dispatch, function_modes_are_harmless, is_plain
 from hipjit._torch.gradients import record
 from hipjit._torch.shapes import DTYPES
-
-# Every call asks these, so none of them runs any Python.
-_WATCHERS = (
-    torch._C._len_torch_dispatch_stack,
-    torch._C._is_torch_function_mode_enabled,
-    torch._C._are_functorch_transforms_active,
-    torch._C._is_tracing,
-    partial(operator.contains, vars(forward_ad).items(), ("_current_level", 0)),
-)
 
 
 def _empty(like: Tensor, shape: tuple[int, ...], name: str) -> Tensor:
@@ -30,13 +20,14 @@ def _empty(like: Tensor, shape: tuple[int, ...], name: str) -> Tensor:
 
 _PLAIN = Dispatcher(
     wraps=False,
-    watchers=_WATCHERS,
+    watchers=WATCHERS,
     recording=torch.is_grad_enabled,
     record=record,
     dispatch=dispatch,
     # What Inductor's programs use. They skip the dispatcher, and take half the time of empty_like.
     empty_on_cpu=torch._C._dynamo.guards._empty_strided_cpu,
     empty_on_gpu=torch._C._dynamo.guards._empty_strided_cuda,
+    dtypes=tuple(DTYPES[name] for name in TYPES),
 )
 _PLAIN_KIND = Kind(
     exchange=getattr(Tensor, "__dlpack_c_exchange_api__", None),
@@ -54,12 +45,7 @@ _WRAPPER_KIND = _PLAIN_KIND._replace(dispatcher=_PLAIN._replace(wraps=True))
 def kind_of(array_type: Any) -> Kind | None:
     if not issubclass(array_type, Tensor | torch.fx.Proxy):
         return None
-    plain = array_type is Tensor or (
-        issubclass(array_type, Tensor)
-        and array_type.__torch_function__ is torch.nn.Parameter.__torch_function__
-        and array_type.__torch_dispatch__ is Tensor.__torch_dispatch__
-    )
-    return _PLAIN_KIND if plain else _WRAPPER_KIND
+    return _PLAIN_KIND if is_plain(array_type) else _WRAPPER_KIND
 
 
 def check_unwatched(arguments: tuple[Any, ...]) -> None:
