@@ -4,7 +4,7 @@
 #include "support/sandbox.h"
 
 bool op_takes(op_id op, jit_dtype type) {
-    return op_is_listed(op) && ops[op].parameters &&
+    return op_is_listed(op) && ops[op].parameters && ops[op].role == ROLE_PLAIN &&
            ops[op].domain != (type_is_float(type) ? TAKES_INTEGERS : TAKES_REALS);
 }
 

@@ -20,14 +20,14 @@ static bool has_reference(slice name) {
     return false;
 }
 
-// Operators, tuples, integer results and nextafter are checked in tests/semantics, and the fast ops
-// are outside the contract.
+// Operators, tuples, integer results and nextafter are checked in tests/semantics, and detach and
+// what is not elementwise in tests/rows. The fast ops are outside the contract.
 Test(contract, covers_every_float_function) {
     for (const op_family *family = op_families; family->title; family++)
         for (op_id op = family->first; op < family[1].first; op++) {
             bool elsewhere = strstr("Operators, Two results, Fast, by name", family->title) ||
                              ops[op].domain == TAKES_INTEGERS || ops[op].result ||
-                             op == OP_NEXTAFTER;
+                             op == OP_NEXTAFTER || ops[op].role != ROLE_PLAIN || op == OP_DETACH;
             slice name = op_signature_of(op)->name;
             if (op_is_listed(op) && ops[op].parameters && !elsewhere)
                 cr_expect(has_reference(name), "%.*s has no reference", SLICE_ARGS(name));

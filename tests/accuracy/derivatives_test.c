@@ -77,7 +77,7 @@ static void check_ops(op_id first, op_id end) {
     const char *definitions[OP_COUNT];
     size_t count = 0;
     for (op_id op = first; op < end; op++)
-        if (op_takes(op, F64) && !ops[op].result && op != OP_NEXTAFTER)
+        if (op_takes(op, F64) && !ops[op].result && op != OP_NEXTAFTER && op != OP_DETACH)
             definitions[count++] = definition_of(op);
     for (size_t i = 0; i < 3 * count; i++)
         batch_add(&b,

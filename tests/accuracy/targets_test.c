@@ -27,7 +27,7 @@ static void add_sums(batch *b, jit_dtype type, bool backward) {
 }
 
 static void add_conversions(batch *b) {
-    for (jit_dtype type = JIT_F16; type <= JIT_U64; type++)
+    for (jit_dtype type = JIT_F16; type <= JIT_F8E8M0; type++)
         batch_add(b, "x*alpha", type);
 }
 

@@ -28,7 +28,7 @@ static void write_value(text *out, uint64_t *seed, int depth) {
 
 static void write_call(text *out, uint64_t *seed, int depth) {
     op_id op = OP_INPUT;
-    while (!op_is_listed(op) || !ops[op].parameters)
+    while (!op_is_listed(op) || !ops[op].parameters || ops[op].role != ROLE_PLAIN)
         op = (op_id)random_between(seed, OP_ADD, random_next(seed) % 2 ? OP_SHR : OP_COUNT - 1);
     const op_signature *s = op_signature_of(op);
     bool infix = op_is_sign(op) && s->arity == 2;

@@ -34,10 +34,13 @@ Test(catalogue, no_name_hides_another) {
     for (op_id op = 0; op < OP_COUNT; op++) {
         cr_assert(!op_is_listed(op) || ops[op].help[0], "%s has no help", ops[op].names);
         for (slice rest = slice_of(ops[op].names), name; slice_next(&rest, ' ', &name);) {
+            // The parser tells max(v) from max(a, b) by the count of operands.
             op_id found = OP_COUNT;
-            cr_assert(op_find(name, &found) && found == op, "%.*s", SLICE_ARGS(name));
+            op_id meant = op == OP_LARGEST ? OP_MAX : op == OP_SMALLEST ? OP_MIN : op;
+            cr_assert(op_find(name, &found) && found == meant, "%.*s", SLICE_ARGS(name));
             const char *suffixed = formatted("%.*sf", SLICE_ARGS(name));
-            cr_assert(!ops[op].parameters || (op_find(slice_of(suffixed), &found) && found == op),
+            cr_assert(!ops[op].parameters ||
+                          (op_find(slice_of(suffixed), &found) && found == meant),
                       "%s", suffixed);
         }
     }

@@ -48,27 +48,40 @@ static const char *source_of(const char *definition, const char *arch, variant_i
     return status ? jit_last_error() : result;
 }
 
+static bool has_levels(variant_id variant) {
+    return variant >= VARIANT_HELD;
+}
+
 Test(emit, source_has_no_header_and_none_of_the_users_text) {
     const char *targets[] = {"gfx942", "sm_90", "cpu"};
     for (size_t i = 0; i < COUNT_OF(targets); i++)
         for (variant_id variant = 0; variant < VARIANT_COUNT; variant++) {
-            const char *source = source_of("secret(secret: u8) -> f16 { /* secret */ sin(secret) }",
-                                           targets[i], variant);
+            if (variant == VARIANT_HELD && strcmp(targets[i], "cpu") == 0)
+                continue;
+            const char *op = has_levels(variant) ? "softmax" : "sin";
+            const char *source =
+                source_of(formatted("secret(secret: u8) -> f16 { /* secret */ %s(secret) }", op),
+                          targets[i], variant);
             assert_contains(source, formatted("hipjit_%s_", variant_name(variant)));
             cr_assert(!strstr(source, "secret") && !strstr(source, "#include") &&
                       !strpbrk(source, "$@"));
-            cr_assert_str_eq(source,
-                             source_of("f(x: u8) -> f16 { sinf( x ) }", targets[i], variant));
+            cr_assert_str_eq(source, source_of(formatted("f(x: u8) -> f16 { %sf( x ) }", op),
+                                               targets[i], variant));
         }
 }
 
 // The host starts every kernel of such a module early.
 Test(emit, each_kernel_awaits_the_one_before_it_first) {
     for (variant_id variant = 0; variant < VARIANT_COUNT; variant++) {
-        const char *source = source_of("f(x: u8) -> f16 { sin(x) }", "sm_90", variant);
+        const char *source =
+            source_of(has_levels(variant) ? "f(x: u8) -> f16 { x/var(x, per column) }"
+                                          : "f(x: u8) -> f16 { sin(x) }",
+                      "sm_90", variant);
         assert_contains(source, "griddepcontrol.wait");
-        const char *entry = strstr(source, formatted("void hipjit_%s_", variant_name(variant)));
-        cr_assert(entry && strstr(entry, "{\n    AWAIT_EARLIER_KERNEL();") == strchr(entry, '{'));
+        const char *start = formatted("void hipjit_%s_", variant_name(variant));
+        assert_contains(source, start);
+        for (const char *entry = source; (entry = strstr(entry + 1, start));)
+            cr_assert(strstr(entry, "{\n    AWAIT_EARLIER_KERNEL();") == strchr(entry, '{'));
     }
 }
 
