@@ -37,10 +37,11 @@ void describe_as_man_page(const command *const *commands) {
            "GPU kernel\n"
            ".SH SYNOPSIS\n.B hipjit\n.I COMMAND\n[\\fIOPTION\\fR]...\n.SH DESCRIPTION\n",
            jit_version());
-    print_roff("",
-               "KERNEL is an expression of x, such as 'x/(1+expf(-x))', or a definition, such as "
-               "'rms(x, w per column; eps) { rms_norm(x, eps)*w }'. Results go to stdout and messages to "
-               "stderr.");
+    print_roff(
+        "",
+        "KERNEL is an expression of x, such as 'x/(1+expf(-x))', or a definition, such as "
+        "'rms(x, w per column; eps) { rms_norm(x, eps)*w }'. Results go to stdout and messages to "
+        "stderr.");
     puts(".SH COMMANDS");
     for (; *commands; commands++) {
         printf(".SS %s ", (*commands)->name);

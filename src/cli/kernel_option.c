@@ -6,7 +6,8 @@
 static program *settle_types(slice written, const program *open, const kernel_types *given) {
     jit_dtype settled[JIT_MAX_TENSORS] = {0};
     for (size_t back = 1; back <= open->written_inputs; back++) {
-        jit_dtype of_file = back <= given->file_count ? given->of_files[given->file_count - back] : 0;
+        jit_dtype of_file =
+            back <= given->file_count ? given->of_files[given->file_count - back] : 0;
         settled[open->written_inputs - back] =
             of_file ?: open->inputs[open->input_count - back].dtype;
     }

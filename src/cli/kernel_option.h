@@ -4,7 +4,8 @@
 #include "cli/command.h"
 
 #define KERNEL_OPTIONS                                                                             \
-    {"--dtype", "T", "the type of a bare expression, or of a definition's open types: f16, i32..."}, \
+    {"--dtype", "T",                                                                               \
+     "the type of a bare expression, or of a definition's open types: f16, i32..."},               \
     {                                                                                              \
         "--backward", NULL, "take the kernel's gradient"                                           \
     }

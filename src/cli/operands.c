@@ -137,7 +137,8 @@ static jit_status make_outputs(const arguments *args, jit_kernel *k, run_operand
         TRY(p->forms[p->input_count + i].is_table
                 ? make_table(o, arguments_nth(args, "--table", tables++), &p->outputs[i],
                              &wanted[i], &o->outputs[i])
-                : allocate_shaped(&o->outputs[i], wanted[i].dtype, wanted[i].rank, wanted[i].shape));
+                : allocate_shaped(&o->outputs[i], wanted[i].dtype, wanted[i].rank,
+                                  wanted[i].shape));
     if (arguments_count(args, "--table") > tables)
         return fail(JIT_ERROR_ARGUMENT, "--table goes with an output such as 'T[slot]', once each");
     return JIT_OK;

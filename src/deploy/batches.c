@@ -9,6 +9,12 @@
 // whole module. Between these bounds a kernel's own hash says whether it ends a batch, so that a
 // new line changes a batch or two and the others are still in the cache.
 enum { FEWEST_KERNELS = 6, MOST_KERNELS = 14, ENDING_ODDS = 4, MOST_TEXT = 8192 };
+// A kernel with levels is about this many times the code, so fewer of them fill a module.
+enum { LEVELS_WEIGHT = 4 };
+
+static size_t weight_of(const program *p) {
+    return p && program_has_levels(p) ? LEVELS_WEIGHT : 1;
+}
 
 // Users' sources come first, so that none falls in a batch of kernels.
 static int compare_kernels(const void *a, const void *b) {
@@ -33,17 +39,19 @@ static int compare_batches(const void *a, const void *b) {
 static size_t effort_of(const code_request *request) {
     enum { HEADER_EFFORT = 20 };
     const program *p = request->program;
-    return request->kind == REQUEST_KERNEL ? p->input_count + p->output_count : HEADER_EFFORT;
+    return request->kind == REQUEST_KERNEL ? (p->input_count + p->output_count) * weight_of(p)
+                                           : HEADER_EFFORT;
 }
 
 // How many of these kernels, from the first, make a batch.
 static size_t batch_length(const manifest_kernel *kernels, size_t available) {
-    size_t count = 0, text_size = 0;
+    size_t count = 0, weight = 0, text_size = 0;
     for (bool ends = false; !ends && count < available;) {
         const manifest_kernel *k = &kernels[count++];
         text_size += manifest_meaning(k).size;
-        ends = k->kind == REQUEST_SOURCE || count == MOST_KERNELS || text_size > MOST_TEXT ||
-               (count >= FEWEST_KERNELS && hash_bytes(manifest_meaning(k), 0) % ENDING_ODDS == 0);
+        weight += weight_of(k->program);
+        ends = k->kind == REQUEST_SOURCE || weight >= MOST_KERNELS || text_size > MOST_TEXT ||
+               (weight >= FEWEST_KERNELS && hash_bytes(manifest_meaning(k), 0) % ENDING_ODDS == 0);
     }
     return count;
 }

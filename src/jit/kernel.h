@@ -23,7 +23,7 @@ struct jit_kernel {
     jit_signature signature;
     _Atomic(struct placement *) placements;
     _Atomic(jit_kernel *) derived[DERIVED_COUNT];
-    _Atomic(gradient_link *) gradients; // every kernel that has been derived from it
+    _Atomic(gradient_link *) gradients;     // every kernel that has been derived from it
     _Atomic(struct closed_kernel *) closed; // if its types are open: see open_types.h
     jit_kernel *next;
 };

@@ -3,7 +3,8 @@
 
 #include "plan/layout.h"
 
-// The operand as a tensor of its level, which points to `axes`. A call made of these is the same job.
+// The operand as a tensor of its level, which points to `axes`. A call made of these is the same
+// job.
 typedef struct {
     int64_t shape[MAX_RANK], strides[MAX_RANK];
 } tensor_axes;

@@ -54,7 +54,8 @@ static jit_status parse(const fetch_job *j, code_request *request) {
     if (!request->program)
         return jit_last_status();
     if (request->program->open_inputs && !j->dtype)
-        return fail(JIT_ERROR_ARGUMENT, "%s has open types, so it has no code until a type is named",
+        return fail(JIT_ERROR_ARGUMENT,
+                    "%s has open types, so it has no code until a type is named",
                     request->program->name);
     return variant_describe(request->program, &j->target, j->variant, &(kernel_variant){0});
 }

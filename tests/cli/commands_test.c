@@ -78,10 +78,10 @@ Test(commands, compile_settles_open_types_and_takes_the_variant_for_rows) {
     cr_assert_eq(o.status, 0, "%s", o.err);
     assert_contains(o.err, "\nbf16 'centre(");
     assert_contains(o.err, "(held, gfx90a): compiled");
-    assert_contains(HIPJIT("compile", "f(x: f16, w: f16 per column) { (x - mean(x)) * w }",
-                           "--arch", "gfx90a")
-                        .err,
-                    "cache hit");
+    assert_contains(
+        HIPJIT("compile", "f(x: f16, w: f16 per column) { (x - mean(x)) * w }", "--arch", "gfx90a")
+            .err,
+        "cache hit");
     assert_contains(HIPJIT("compile", CENTRE, "--arch", "gfx90a").err, "centre(x: f32, w: f32 per");
     FAILS(2, "take one --dtype", "compile", CENTRE, "--dtype", "f16,bf16", "--emit", "source");
     FAILS(2, "unknown type ''", "compile", "x", "--dtype", ",f16");

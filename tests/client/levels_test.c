@@ -39,31 +39,40 @@ static void check(const route *r, const char *definition, const jit_tensor *tens
     assert_ok(r->launch(
         k, &(jit_call){0, tensors, s->input_count, tensors + s->input_count, s->output_count}));
     for (int i = 0; i < ROOM; i++)
-        cr_assert_eq(r->memory[i], expected[i], "%s left %d in element %d", s->name, r->memory[i], i);
+        cr_assert_eq(r->memory[i], expected[i], "%s left %d in element %d", s->name, r->memory[i],
+                     i);
 }
 
 static void check_sums(const route *r) {
     static const char sums[] = "sums(x: T, w per column, b per row) -> (T, T, T, T) {"
                                "  v = x*w + b; sum(v), sum(v, per column), sum(v, per tensor),"
                                "  sum(v, per 2) }";
-    // x is [[0, 2, 4], [1, 3, 5]], w is [3, 2, 1] and b is [7, 9], so v is [[7, 11, 11], [12, 15, 14]].
+    // x is [[0, 2, 4], [1, 3, 5]], w is [3, 2, 1] and b is [7, 9], so v is [[7, 11, 11], [12, 15,
+    // 14]].
     jit_tensor full[] = {at(r, 0, 2, LIST(2, 3), LIST(1, 2)), at(r, 3, 1, LIST(3), LIST(-1)),
                          at(r, 7, 2, LIST(2, 1), LIST(2, 1)), at(r, 20, 1, LIST(2), LIST(3)),
                          at(r, 30, 1, LIST(3), NULL),         at(r, 40, 0, NULL, NULL),
                          at(r, 50, 2, LIST(2, 2), LIST(4, 1))};
     check(r, sums, full,
           LIST(20, 29, 23, 41, 30, 19, 31, 26, 32, 25, 40, 70, 50, 18, 51, 11, 54, 27, 55, 14, -1));
-    jit_tensor no_columns[] = {{NULL, I32, 2, LIST(2, 0)}, {NULL, I32, 1, LIST(0)}, full[2], full[3],
-                               {NULL, I32, 1, LIST(0)}, full[5], {NULL, I32, 2, LIST(2, 0)}};
+    jit_tensor no_columns[] = {{NULL, I32, 2, LIST(2, 0)},
+                               {NULL, I32, 1, LIST(0)},
+                               full[2],
+                               full[3],
+                               {NULL, I32, 1, LIST(0)},
+                               full[5],
+                               {NULL, I32, 2, LIST(2, 0)}};
     check(r, sums, no_columns, LIST(20, 0, 23, 0, 40, 0, -1));
     jit_tensor no_rows[] = {{NULL, I32, 2, LIST(0, 3)}, full[1], {NULL, I32, 1, LIST(0)},
-                            {NULL, I32, 1, LIST(0)}, full[4], full[5], {NULL, I32, 2, LIST(0, 2)}};
+                            {NULL, I32, 1, LIST(0)},    full[4], full[5],
+                            {NULL, I32, 2, LIST(0, 2)}};
     check(r, sums, no_rows, LIST(30, 0, 31, 0, 32, 0, 40, 0, -1));
 }
 
 static void check_places(const route *r) {
     // Ten axes, of which the two that count rows run against their order in memory.
-    jit_tensor x = at(r, 8, 10, LIST(2, 1, 1, 1, 1, 1, 1, 1, 2, 2), LIST(2, 0, 0, 0, 0, 0, 0, 0, -4, 1));
+    jit_tensor x =
+        at(r, 8, 10, LIST(2, 1, 1, 1, 1, 1, 1, 1, 2, 2), LIST(2, 0, 0, 0, 0, 0, 0, 0, -4, 1));
     check(r, "swap(x) -> i32 { a, b = halves(x); concat(b, a) + 100*row() }", (jit_tensor[]){x, x},
           LIST(8, 9, 9, 8, 4, 105, 5, 104, 10, 211, 11, 210, 6, 307, 7, 306, -1));
 }
@@ -105,7 +114,9 @@ Test(levels, every_operand_reaches_the_daemon_and_its_device_at_its_level) {
 
     jit_kernel *k = jit_backward_for(jit_define_in(remote, "f(x, w per column) { x*w }"), "w");
     float x[] = {1, 2, 3, 4}, dw[2];
-    jit_tensor tensors[] = {{x, F32, 2, LIST(2, 2)}, {x, F32, 2, LIST(2, 2)}, {x, F32, 1, LIST(2)},
+    jit_tensor tensors[] = {{x, F32, 2, LIST(2, 2)},
+                            {x, F32, 2, LIST(2, 2)},
+                            {x, F32, 1, LIST(2)},
                             {dw, F32, 1, LIST(2)}};
     assert_ok(jit_launch(k, &(jit_call){0, tensors, 3, tensors + 3, 1}));
     cr_assert(dw[0] == 10 && dw[1] == 20 && metric("runs") == 15);

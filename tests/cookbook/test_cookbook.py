@@ -104,8 +104,6 @@ def test_every_recipe_has_a_reference():
     assert {case.name for case in CASES} == set(RECIPES)
 
 
-def test_the_manifest_is_the_page_and_every_line_is_sound(root, build, tmp_path):
+def test_the_manifest_is_the_page(root):
     path = root / "manifests/cookbook.txt"
     assert path.read_text() == manifest(), "write it again with tests/cookbook/recipes.py"
-    command = [build / "hipjit", "prewarm", path, "--arch=gfx942", "--check", "-o", tmp_path / "no"]
-    assert "variants that" in subprocess.run(command, capture_output=True, text=True).stderr

@@ -141,3 +141,17 @@ Test(manifests, the_shipped_one_has_each_activation_forward_and_backward) {
     cr_assert(backward > 0 && 2 * backward == m.count);
     manifest_free(&m);
 }
+
+Test(manifests, a_pack_can_be_rebuilt_from_what_it_stores_of_each_recipe) {
+    manifest m = {0};
+    assert_ok(manifest_read(&m, source_path("manifests/cookbook.txt")));
+    cr_assert(m.count > 0);
+    for (const manifest_kernel *k = m.kernels; k < m.kernels + m.count; k++) {
+        program *again = program_parse_stored(manifest_meaning(k));
+        assert_made(again);
+        cr_assert_str_eq(again->canonical, k->program->canonical);
+        cr_assert_eq(again->order.count, k->program->order.count, "line %u", k->line);
+        program_free(again);
+    }
+    manifest_free(&m);
+}

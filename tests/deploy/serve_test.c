@@ -148,8 +148,8 @@ Test(serve, a_training_step_of_any_size_runs_from_the_pack_of_one_small_step) {
     check_training_step(trial, 2, 3, 1);
     jit_context *c = deployed(trial);
     const int64_t long_side = (int64_t)size_cap(100000);
-    const int64_t sizes[][3] = {{1, 1, 1}, {7, 64, 1}, {7, 64, 2}, {long_side, 3, 1},
-                                {2, long_side, 1}, {33, 1001, 1}};
+    const int64_t sizes[][3] = {{1, 1, 1},         {7, 64, 1},        {7, 64, 2},
+                                {long_side, 3, 1}, {2, long_side, 1}, {33, 1001, 1}};
     for (size_t i = 0; i < COUNT_OF(sizes); i++)
         check_training_step(c, sizes[i][0], sizes[i][1], sizes[i][2]);
     assert_ok(jit_prepare(jit_define_in(c, dot)));

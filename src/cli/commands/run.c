@@ -59,7 +59,7 @@ static jit_status compute(run *r) {
     for (size_t i = 0; i < s->output_count; i++)
         if (r->copies[s->input_count + i])
             TRY(jit_copy_in(r->context, outputs[i].data, results[i].data,
- outputs[i].count * outputs[i].element_size));
+                            outputs[i].count * outputs[i].element_size));
     return JIT_OK;
 }
 
@@ -129,8 +129,10 @@ const command run_command = {
     .options =
         (const command_option[]){
             KERNEL_OPTIONS,
-            {"--values", "1,2,3", "one input's elements, or rows as in [1,2],[3,4]; repeat it for each input", true},
-            {"--table", "N|FILE.npy", "for an output that is a table: N rows of zeros, or its contents", true},
+            {"--values", "1,2,3",
+             "one input's elements, or rows as in [1,2],[3,4]; repeat it for each input", true},
+            {"--table", "N|FILE.npy",
+             "for an output that is a table: N rows of zeros, or its contents", true},
             {"--set", "NAME=V", "a scalar's value", true},
             {"--grad", "V", "the incoming gradient (default 1)"},
             {"--device", "D", "hip[:N], cuda[:N] or cpu"},
