@@ -107,6 +107,9 @@ void foreign_check_unknown(parser *p, token name) {
         {"log_sigmoid", "logsigmoid(x)"},
         {"to astype type static_cast", "a cast, such as (f32)x"},
         {"if", "c ? a : b"},
+        {"axis dim keepdim keepdims",
+         "a level, as in sum(v), sum(v, per column) or sum(v, per tensor)"},
+        {"std", "sqrt(var(v)), which divides by the count"},
     };
     parser_point_at(p, name);
     for (size_t i = 0; i < COUNT_OF(spellings); i++)
@@ -115,10 +118,11 @@ void foreign_check_unknown(parser *p, token name) {
                            spellings[i][1]);
 }
 
-// Libraries differ on most functions of several operands, and on a few of one.
+// Libraries differ on most functions of several operands, and on a few of one. Their reductions
+// take in the whole tensor, where ours take in a row.
 static bool means_the_same(op_id op, slice name) {
-    return (op_signature_of(op)->arity <= 1 && op != OP_ROUND && op != OP_SIGN && op != OP_FREXP &&
-            op != OP_MODF) ||
+    return (op_signature_of(op)->arity <= 1 && ops[op].role == ROLE_PLAIN && op != OP_ROUND &&
+            op != OP_SIGN && op != OP_FREXP && op != OP_MODF) ||
            is_among(name,
                     "where minimum maximum clamp atan2 arctan2 hypot softplus elu leaky_relu");
 }
@@ -147,6 +151,9 @@ token foreign_take_qualified(parser *p, token first) {
     parser_point_at(p, first);
     if (op == OP_ROUND)
         workspace_fail(w, "write rint(x) for ties to even, as in Python, or round(x) as in C");
+    if (ops[op].role == ROLE_REDUCTION && op != OP_CROSS_ENTROPY)
+        workspace_fail(w, "write %.*s(v) for each row, or %.*s(v, per tensor) for all of v",
+                       SLICE_ARGS(name.text), SLICE_ARGS(name.text));
     if (op == OP_REMAINDER)
         workspace_fail(w, "write a - b*floor(a/b) as in NumPy, or remainder(a, b) as in C");
     workspace_fail(w,

@@ -24,12 +24,15 @@ static void grow(graph *g) {
 }
 
 static bool is_truth(const node *n) {
-    if (n->op == OP_CONVERT)
+    if (n->op == OP_CONVERT || n->op == OP_LOOK_UP)
         return n->args[0]->type == JIT_BOOL;
+    if (n->op == OP_LARGEST || n->op == OP_SMALLEST || n->op == OP_DETACH ||
+        ops[n->op].role == ROLE_CUT)
+        return n->args[0]->is_truth;
     if (n->op == OP_SELECT)
         return n->args[1]->is_truth && n->args[2]->is_truth;
     if (n->op == OP_BIT_AND || n->op == OP_BIT_OR || n->op == OP_BIT_XOR || n->op == OP_MIN ||
-        n->op == OP_MAX)
+        n->op == OP_MAX || ops[n->op].role == ROLE_JOIN)
         return n->args[0]->is_truth && n->args[1]->is_truth;
     return ops[n->op].gives_truth;
 }

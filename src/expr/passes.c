@@ -67,11 +67,12 @@ static void (*const passes[])(draft *) = {
 };
 // clang-format on
 
-static program *try_passes(draft *k) {
+static program *try_passes(draft *k, bool skips_derivations) {
     if (setjmp(k->w.escape))
         return NULL;
     for (size_t i = 0; i < COUNT_OF(passes); i++)
-        passes[i](k);
+        if (!skips_derivations || passes[i] != derivations_apply)
+            passes[i](k);
     return draft_finish(k);
 }
 
@@ -79,7 +80,7 @@ typedef struct {
     slice text;
     const text_origin *origin;
     jit_dtype bare_type;
-    bool is_stored;
+    bool is_stored, skips_derivations;
     uint32_t open_inputs; // set by each attempt, as far as it read
 } parsing;
 
@@ -90,32 +91,63 @@ static program *parse(parsing *how, const jit_dtype *given_types) {
                .given_types = given_types,
                .is_stored = how->is_stored,
                .g = {.w = &k.w, .rules = &rules_as_written}};
-    program *p = try_passes(&k);
+    program *p = try_passes(&k, how->skips_derivations);
     how->open_inputs = k.open_inputs;
     arena_free(&k.w.memory);
     return p;
 }
 
 // Each open type is `usual`, but for those of the inputs in `others`.
-static program *parse_with(parsing *how, jit_dtype usual, uint32_t others, jit_dtype other) {
-    jit_dtype given[JIT_MAX_TENSORS];
-    for (size_t i = 0; i < COUNT_OF(given); i++)
+static const jit_dtype *assume(jit_dtype given[JIT_MAX_TENSORS], jit_dtype usual, uint32_t others,
+                               jit_dtype other) {
+    for (size_t i = 0; i < JIT_MAX_TENSORS; i++)
         given[i] = others >> i & 1 ? other : usual;
-    return parse(how, given);
+    return given;
 }
 
-// Text with open types is sound if it is so for floats, for one integer among floats or the other
-// way round, or for one type throughout. Otherwise the error is that for floats.
+static program *parse_with(parsing *how, jit_dtype type) {
+    jit_dtype given[JIT_MAX_TENSORS];
+    return parse(how, assume(given, type, 0, type));
+}
+
+static bool is_sound(parsing how, const jit_dtype *given) {
+    how.skips_derivations = true;
+    program *p = parse(&how, given);
+    program_free(p);
+    return p != NULL;
+}
+
+// It tries one integer among floats or the other way round, and one type throughout.
+static bool find_sound_types(const parsing *how, jit_dtype given[JIT_MAX_TENSORS]) {
+    for (uint32_t rest = how->open_inputs; rest; rest &= rest - 1)
+        if (is_sound(*how, assume(given, JIT_F32, rest & -rest, JIT_I64)) ||
+            is_sound(*how, assume(given, JIT_I64, rest & -rest, JIT_F32)))
+            return true;
+    static const jit_dtype alike[] = {JIT_F32, JIT_I64, JIT_F16, JIT_F64, JIT_U8};
+    for (size_t i = 0; i < COUNT_OF(alike); i++)
+        if (is_sound(*how, assume(given, alike[i], 0, alike[i])))
+            return true;
+    return false;
+}
+
+// Text with open types is accepted if it is sound for some types; otherwise the error is that for
+// floats. Stand-ins are floats wherever they can be, so a derived kernel has every gradient that
+// other types could give it.
 static program *parse_with_stand_ins(parsing *how) {
-    program *p = parse_with(how, JIT_F32, 0, JIT_F32);
-    uint32_t open = how->open_inputs;
-    for (uint32_t rest = open; !p && rest; rest &= rest - 1)
-        p = parse_with(how, JIT_F32, rest & -rest, JIT_I64)
-                ?: parse_with(how, JIT_I64, rest & -rest, JIT_F32);
-    static const jit_dtype last[] = {JIT_I64, JIT_F16, JIT_F64, JIT_U8, JIT_F32};
-    for (size_t i = 0; !p && open && i < COUNT_OF(last); i++)
-        p = parse_with(how, last[i], 0, JIT_F32);
-    return p;
+    program *p = parse_with(how, JIT_F32);
+    jit_dtype given[JIT_MAX_TENSORS];
+    if (p || !how->open_inputs)
+        return p;
+    if (!find_sound_types(how, given))
+        return parse_with(how, JIT_F32);
+    for (size_t i = 0; i < JIT_MAX_TENSORS; i++) {
+        jit_dtype sound = given[i];
+        if (!(how->open_inputs >> i & 1) || type_is_float(sound))
+            continue;
+        given[i] = JIT_F32;
+        given[i] = is_sound(*how, given) ? JIT_F32 : sound;
+    }
+    return parse(how, given);
 }
 
 program *program_parse(slice text, jit_dtype type, const text_origin *origin) {
@@ -124,7 +156,7 @@ program *program_parse(slice text, jit_dtype type, const text_origin *origin) {
         return NULL;
     }
     parsing how = {text, origin, type};
-    return type ? parse_with(&how, type, 0, type) : parse_with_stand_ins(&how);
+    return type ? parse_with(&how, type) : parse_with_stand_ins(&how);
 }
 
 program *program_parse_for(slice text, const jit_dtype input_types[JIT_MAX_TENSORS]) {
@@ -132,7 +164,7 @@ program *program_parse_for(slice text, const jit_dtype input_types[JIT_MAX_TENSO
 }
 
 program *program_parse_stored(slice canonical) {
-    return parse_with(&(parsing){canonical, .is_stored = true}, JIT_F32, 0, JIT_F32);
+    return parse_with(&(parsing){canonical, .is_stored = true}, JIT_F32);
 }
 
 static bool try_is_definition(workspace *w, slice text) {

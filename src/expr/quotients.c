@@ -18,7 +18,9 @@ static bool wants_whole(const node *n, unsigned operand) {
     const node *q = n->args[operand];
     if (n->op == OP_FLOOR && q->op == OP_DIV)
         return is_never_negative(q->args[0]) && is_never_negative(q->args[1]);
-    return n->op == OP_TRUNC || ops[n->op].domain == TAKES_INTEGERS ||
+    if (n->op == OP_LOOK_UP || n->op == OP_SCATTER || n->op == OP_CROSS_ENTROPY)
+        return operand == 1;
+    return n->op == OP_TRUNC || n->op == OP_BITCAST || ops[n->op].domain == TAKES_INTEGERS ||
            op_signature_of(n->op)->parameters[operand].kind == PARAMETER_INT ||
            (n->op == OP_CONVERT && n->bits == CAST_TO_INTEGER);
 }
@@ -29,7 +31,8 @@ static unsigned passed_on(const node *n, unsigned operand, unsigned uses) {
         return 0;
     if (type_is_float(n->type))
         uses = FEEDS_FLOAT | BECOMES_FLOAT;
-    bool keeps_value = !ops[n->op].gives_truth && n->type != JIT_BOOL &&
+    bool keeps_value = !ops[n->op].gives_truth && n->type != JIT_BOOL && n->op != OP_ARGMAX &&
+                       n->op != OP_ARGMIN &&
                        op_signature_of(n->op)->parameters[operand].kind == PARAMETER_VALUE &&
                        !(n->op == OP_CONVERT && n->bits == CAST_TO_FLOAT);
     return keeps_value ? uses : uses & FEEDS_FLOAT;

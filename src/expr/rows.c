@@ -105,7 +105,6 @@ static node *reduction(graph *g, op_id op, node *const *args, level to) {
     if (op == OP_CROSS_ENTROPY) {
         second = as_integer(g, second, "the target", JIT_I64);
         check_per_row(g, second, "the target");
-        over.level = LEVEL_ELEMENT;
     }
     if (op == OP_HOW_MANY || op == OP_PLACE)
         return (op == OP_PLACE ? rows_place : rows_count)(g, over, to);

@@ -337,7 +337,7 @@ static void copy_all(cutting *c, node *const *results) {
 }
 
 static bool has_levels(const draft *k) {
-    bool any = k->g.looks_along_rows;
+    bool any = k->g.looks_along_rows || k->has_two_lengths;
     for (size_t i = 0; i < k->input_count; i++)
         any |= k->input_forms[i].level != LEVEL_ELEMENT || k->input_forms[i].is_table ||
                type_is_paired(k->inputs[i].dtype);

@@ -32,7 +32,11 @@ static void hide_stand_ins(program *p, slice spelling) {
     program *other = program_parse_for(spelling, others);
     bool alike =
         other && other->input_count == p->input_count && other->output_count == p->output_count;
-    blank_if_other(p->inputs, alike ? other->inputs : NULL, p->input_count);
+    size_t derived = p->input_count - p->written_inputs;
+    blank_if_other(p->inputs, alike ? other->inputs : NULL, derived);
+    for (size_t i = 0; i < p->written_inputs; i++)
+        if (p->open_inputs >> i & 1)
+            blank_if_other(&p->inputs[derived + i], NULL, 1);
     blank_if_other(p->outputs, alike ? other->outputs : NULL, p->output_count);
     blank_if_other(p->scalars, alike ? other->scalars : NULL, p->scalar_count);
     program_free(other);

@@ -67,19 +67,27 @@ int shapes_leading_rank(const program *p, const job_shape *job, size_t operand,
                                                 : MAX(t->rank - 1, 0);
 }
 
-// The operand that says most exactly how long a row is: the first of the finest.
+// How unsure the operand leaves a row's length. A last axis of 1 may stand for any length, so that
+// is 1 only if nothing says more: a lone group does not, where the row need not be cut in two.
+static unsigned doubt_of(const operands *o, size_t i) {
+    const jit_tensor *t = tensor_at(o, i);
+    unsigned bits = column_bits(o->p, i);
+    if (t->shape[t->rank - 1] != 1)
+        return bits;
+    if (may_repeat_along_row(o->p, i))
+        return (is_long(o->p, i) ? 3 : 1) * (MAX_GROUP_BITS + 1);
+    return level_group_bits(o->p->forms[i].level) ? MAX_GROUP_BITS + 1 + bits : bits;
+}
+
+// The first operand that says most exactly how long a row is decides.
 static jit_status find_columns(const operands *o, job_shape *job) {
     size_t teller = o->count;
-    unsigned least = UINT8_MAX;
     for (size_t i = 0; i < o->count; i++) {
-        const jit_tensor *t = tensor_at(o, i);
-        if (!level_has_columns(o->p->forms[i].level) || !t->rank)
+        if (!level_has_columns(o->p->forms[i].level) || !tensor_at(o, i)->rank)
             continue;
         job->has_last_axis = true;
-        bool repeats = may_repeat_along_row(o->p, i) && t->shape[t->rank - 1] == 1;
-        unsigned doubt = repeats ? MAX_GROUP_BITS + 1 : column_bits(o->p, i);
-        if (doubt < least)
-            teller = i, least = doubt;
+        if (teller == o->count || doubt_of(o, i) < doubt_of(o, teller))
+            teller = i;
     }
     job->columns = 1;
     if (teller == o->count)

@@ -2,6 +2,7 @@
 // the emitter. Its canonical text must parse to itself.
 #include "fuzz.h"
 
+#include "base/lines.h"
 #include "plan/variants.h"
 #include "supply/sealed.h"
 
@@ -31,12 +32,14 @@ static void check_emitted(const program *p, size_t choice) {
     static const char *const targets[] = {"gfx942", "gfx950", "sm_90", "x86-64-v3"};
     target t;
     require(target_parse(slice_of(targets[choice % COUNT_OF(targets)]), &t) == JIT_OK);
-    variant_id id = choice % VARIANT_COUNT;
+    variant_id id = choice / COUNT_OF(targets) % VARIANT_COUNT;
     if (!variant_is_wanted(p, &t, id, NULL))
         id = variant_usual(p, &t);
     text source = {0};
-    require(variant_emit(p, &t, id, &source, NULL) == JIT_OK);
-    require(strstr(text_string(&source), variant_entry(p, &variants[id]->source).name));
+    if (variant_emit(p, &t, id, &source, NULL) == JIT_OK)
+        require(strstr(text_string(&source), variant_entry(p, &variants[id]->source).name));
+    else // how many passes a kernel takes shows only now
+        require(jit_last_status() == JIT_ERROR_KERNEL && strstr(jit_last_error(), "limit of"));
     text_free(&source);
 }
 
@@ -57,7 +60,7 @@ int LLVMFuzzerTestOneInput(const char *data, size_t size) {
 // Writes an op of the catalogue applied to the word, and to others that most kernels know.
 static void write_call(text *out, slice word, unsigned *seed) {
     static const char *const others[] = {"x", "x", "alpha", "0", "1", "-1", "2", "0.5", "inf"};
-    op_id op = rand_r(seed) % OP_COUNT;
+    op_id first = rand_r(seed) % 2 ? OP_SUM : 0, op = first + rand_r(seed) % (OP_COUNT - first);
     const op_signature *signature = op_signature_of(op);
     bool infix = op_is_sign(op) && signature->arity == 2;
     text_format(out, "%.*s(", infix ? 0 : (int)signature->name.size, signature->name.data);
@@ -67,6 +70,9 @@ static void write_call(text *out, slice word, unsigned *seed) {
         slice separator = !i ? slice_of("") : infix ? signature->name : slice_of(",");
         text_format(out, "%.*s %.*s", SLICE_ARGS(separator), SLICE_ARGS(operand));
     }
+    static const char *const levels[] = {"row", "column", "tensor", "2", "32", "1024"};
+    if (ops[op].role == ROLE_REDUCTION && signature->arity == 1)
+        text_format(out, ", per %s", levels[rand_r(seed) % COUNT_OF(levels)]);
     text_add(out, ")");
 }
 

@@ -53,6 +53,12 @@ Test(gradients, of_an_unused_input_are_zeros_of_its_shape) {
     EXPECT(got.at[3], 0, 0);
 }
 
+Test(gradients, keep_both_lengths_where_they_cut_nothing) {
+    results got = RUN("backward[w] f(x, w) { a, b = halves(x); a + w }", ROW(F32, 5, 6),
+                      ROW(F32, 1, 2, 3, 4), ROW(F32, 0, 0));
+    EXPECT(got.at[0], 0, 5, 6);
+}
+
 static long double dot(array a, array b) {
     cr_assert(a.count == b.count);
     long double total = 0;

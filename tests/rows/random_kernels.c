@@ -24,7 +24,7 @@ static spread any_level(uint64_t *seed) {
                              {true, false, false, 1},
                              {false, true, false, 1},
                              {false, false, false, 1},
-                             {true, true, false, 1 << random_between(seed, 1, 7)}};
+                             {true, true, false, 1 << random_between(seed, 1, 10)}};
     return levels[random_next(seed) % COUNT_OF(levels)];
 }
 
@@ -84,12 +84,15 @@ static int recent(const random_kernel *k, uint64_t *seed) {
 }
 
 random_kernel random_kernel_of(jit_dtype dtype, uint64_t *seed) {
-    random_kernel k = {dtype, .column_multiple = 1, .text = "f("};
+    static const jit_dtype others[] = {F16, F32, F8E4M3};
+    random_kernel k = {.column_multiple = 1, .text = "f("};
     int cuts = (int)random_between(seed, 0, 3), total = (int)random_between(seed, 11, 16);
     bool of_pairs = k.of_pairs = cuts == 3;
     for (; k.count < KERNEL_INPUTS; k.count++) {
         spread s = k.count % 5 ? any_level(seed) : (spread){true, true, false, 1};
         k.steps[k.count].spread = s;
+        k.dtypes[k.count] =
+            k.count && dtype != F64 ? others[random_next(seed) % COUNT_OF(others)] : dtype;
         k.text = formatted("%s%sv%d %s", k.text, k.count ? ", " : "", k.count, level_text(s));
     }
     k.text = formatted("%s) { ", k.text);
@@ -128,7 +131,7 @@ void random_inputs(const random_kernel *k, shape job, uint64_t *seed, array *inp
         for (int axis = 0; i && own.rows && axis < job.rank - 1; axis++)
             s.extents[axis] = random_next(seed) % 4 ? s.extents[axis] : 1;
         s.rank += !own.columns && random_next(seed) % 2; // a last axis of 1
-        inputs[i] = array_random(k->dtype, s, seed);
+        inputs[i] = array_random(k->dtypes[i], s, seed);
     }
 }
 

@@ -18,7 +18,7 @@ enum { KERNEL_INPUTS = 6, KERNEL_OUTPUTS = 3, MOST_STEPS = 20 };
 
 // The first steps are the inputs, and the last are the outputs.
 typedef struct {
-    jit_dtype dtype;
+    jit_dtype dtypes[KERNEL_INPUTS]; // the first is also the outputs'
     step steps[MOST_STEPS];
     int count, column_multiple;
     bool of_pairs; // or else its cuts and joins are of halves

@@ -26,7 +26,7 @@ static request random_request(uint64_t *seed) {
 }
 
 static const char *described(const random_kernel *k, shape job, const request *r) {
-    return formatted("%s\nin %s, on %s, placing %d", k->text, jit_dtype_name(k->dtype),
+    return formatted("%s\nin %s, on %s, placing %d", k->text, jit_dtype_name(k->dtypes[0]),
                      shape_text_of(job.rank, job.extents).text, r->placing);
 }
 
@@ -37,7 +37,8 @@ static void check_values(const random_kernel *k, uint64_t *seed) {
     evaluated wanted[KERNEL_OUTPUTS];
     random_kernel_evaluate(k, r.inputs, wanted);
     results got = launch_text(k->text, r);
-    long double rounding = k->dtype == F64 ? 2e-15L : 1e-6L, stored = k->dtype == BF16 ? 0x1p-8 : 0;
+    long double rounding = k->dtypes[0] == F64 ? 2e-15L : 1e-6L,
+                stored = k->dtypes[0] == BF16 ? 0x1p-8 : 0;
     for (int i = 0; i < KERNEL_OUTPUTS; i++) {
         const long double *values = wanted[i].value.at, *doubts = wanted[i].doubt.at;
         cr_assert(got.at[i].count == wanted[i].value.count, "%s", described(k, job, &r));

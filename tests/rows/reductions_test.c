@@ -161,6 +161,10 @@ Test(reductions, cross_entropy_ignores_a_negative_target) {
                     ROW(F32, 2, 1, 1, 1, 1), x, ROW(I64, 0, -100, 1LL << 32, 1, 1));
     EXPECT(r.at[0], 1e-6, 1.313262, 0, NAN, 0, 0.693147);
     EXPECT(array_rows(r.at[1], 0, 2), 1e-6, -1.462117, 1.462117, 0, 0);
+    EXPECT(RUN("f(x, t: i64 per row) { cross_entropy(max(x, per 2), t) }",
+               ARRAY(F32, SHAPE(1, 4), 0, 1, 2, 0), ROW(I64, 1, 2))
+               .at[0],
+           1e-6, 0.313262, NAN);
     EXPECT(array_rows(r.at[1], 3, 2), 1e-6, 0, 0, 0.5, -0.5);
 }
 

@@ -66,6 +66,16 @@ Test(shapes, of_outputs_follow_from_the_inputs) {
         {"f(r per row, w per column) { r*w }", "f32[2, 3] f32[4]", "f32[2, 3, 4]"},
         {"f(x, r per row, g per 32) { r*g, g*sum(x, per 8) }", "f32[2, 33] f32[2] f32[2, 2]",
          "f32[2, 2] f32[2, 5]"},
+        {"f(x, g per 32) { x*g }", "f32[3, 1] f32[3, 1]", "f32[3, 1]"},
+        {"f(x, g per 32) { x*g }", "f32[3, 1] f32[3, 2]", "f32[3, 64]"},
+        {"f(m, t: bool[], i: u8) { a, b = halves(m); max(a), concat(b, a), t[i] }",
+         "bool[4] bool[9] u8[4]", "bool[] bool[4] bool[4]"},
+        {"f(x, t: i64 per row, c: f32[]) -> f32[s] { s = t/2; c[t/2]*cross_entropy(x, t/2)*x }",
+         "f32[2, 3] i64[2] f32[9]", "f32[count, 3]"},
+        {"backward[x, w] f(x, w, c: f32[], i, j) { x*w*c[i]*c[j] }",
+         "f16[2] f16[2] f32[2] f32[9] u8[2] i64[2]", "f16[2] f32[2]"},
+        {"backward f(x, w, c: f32[], i, j) { x*w*c[i]*c[j] }",
+         "f16[2] f16[2] f32[2] f32[9] u8[2] i64[2]", "f16[2] f32[2]"},
         {"f(x: T, y: T, z) -> (T, T) { x + y, z }", "i8[2] i8[2] f32[2]", "i8[2] i8[2]"},
         {"f(x) -> f4e2m1 { x }", "f32[3, 8]", "f4e2m1[3, 4]"},
         {"f(q, s per 32) -> f16 { q*s }", "i4[3, 32] f8e8m0[3, 2]", "f16[3, 64]"},
@@ -139,6 +149,8 @@ Test(shapes, one_kernel_serves_every_type) {
     jit_kernel *closed = jit_for_types(kernel, (jit_dtype[]){I16, F16}, 2);
     cr_assert(closed == jit_define("f(x: i16, w: f16 per column; k) -> i16 { i16(x*k) + w }"));
     cr_assert(jit_signature_of(closed)->scalars[0].dtype == F32);
+    s = jit_signature_of(jit_define("f(x, y: f16) -> u32 { bitcast(x, u32) }"));
+    cr_assert(!s->inputs[0].dtype && s->inputs[1].dtype == F16);
     cr_assert(!jit_for_types(kernel, (jit_dtype[]){I16}, 1));
 }
 
@@ -161,6 +173,8 @@ Test(shapes, bad_text_is_refused_with_its_mend) {
     const char *const cases[][2] = {
         {"f(x) { amax(x) }", "max(abs(v))"},
         {"f(x) { sum(x, -1) }", "sum(v, per column)"},
+        {"f(x) { sum(x, dim=-1) }", "sum(v, per column)"},
+        {"f(x) { torch.var(x) }", "var(v, per tensor)"},
         {"f(x) { sum(sum(x)) }", "nothing to run over"},
         {"f(x; s) { x + sum(s) }", "nothing to run over"},
         {"f(x per column) { sum(x, per column) }", "nothing to run over"},
