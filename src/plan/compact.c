@@ -79,12 +79,12 @@ void layout_copy(const layout *to, const layout *from, unsigned operand, const c
 
 jit_status packed_fill(const program *p, const layout *packed, const layout *from, unsigned operand,
                        char **before) {
-    if (!packed_is_read(p, operand) || layout_is_empty(from, operand))
+    size_t size = packed_size(from, operand);
+    if (!size || !packed_is_read(p, operand))
         return JIT_OK;
     layout_copy(packed, from, operand, NULL);
     if (operand < from->first_output)
         return JIT_OK;
-    size_t size = packed_size(from, operand);
     if (!(*before = malloc(size)))
         return fail_memory();
     memcpy(*before, packed->data[operand], size);

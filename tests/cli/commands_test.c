@@ -45,8 +45,8 @@ Test(commands, run_takes_scalars_gradients_and_several_operands) {
 
 Test(commands, run_takes_rows_levels_and_named_gradients) {
     PRINTS("-10\n100\n-20\n200\n", CENTRE, "--values", "[1,3],[4,8]", "--values", "10,100");
-    PRINTS("-1.5\n1.5\n-22.5\n22.5\n-22.5\n22.5\n", "backward[w, x] " CENTRE, "--grad", "0.5",
-           "--values", "[[1 3]\n [4 8]]", "--values", "[10,100]");
+    PRINTS("-1.5\n1.5\n-22.5\n22.5\n-22.5\n22.5\n", formatted("backward[w, x] %s", CENTRE),
+           "--grad", "0.5", "--values", "[[1 3]\n [4 8]]", "--values", "[10,100]");
     PRINTS("2\n4\n6\n8\n", "sum(x*x, per tensor)", "--backward", "--values", "[1,2],[3,4]");
     PRINTS("0\n0\n", "total(x) { sum(x) }", "--dtype", "i8", "--values", "[],[]");
     PRINTS("0\n0\n3\n4\n1\n2\n", WRITE, "--values", "[1,2],[3,4]", "--values", "2,1", "--table",

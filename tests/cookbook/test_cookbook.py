@@ -7,6 +7,8 @@ import pytest
 from recipes import RECIPES, manifest
 from references import CASES, TABLE_ROWS, philox, rms
 
+import hipjit
+
 
 @pytest.fixture
 def run(build, tmp_path):
@@ -94,6 +96,33 @@ def test_llama_rounds_twice_and_gemma_once(run):
     assert (twice != (exact * w).astype("f2")).any()
     assert_matches(*run(RECIPES["rms_llama"].text, [x, w], {"eps": 1e-6}, 1), twice)
     assert_matches(*run(RECIPES["rms_gemma"].text, [x, w], {"eps": 1e-6}, 1), once)
+
+
+def case_named(name):
+    return next(case for case in CASES if case.name == name)
+
+
+@pytest.mark.parametrize(
+    ("name", "written"),
+    [("add_rms", ["x", "residual"]), ("add_squares", ["total"]), ("adamw", ["p", "m", "v"])],
+)
+def test_in_place(name, written):
+    case = case_named(name)
+    inputs = {key: array.copy() for key, array in case.inputs.items()}
+    out = tuple(inputs[key] for key in written)
+    hipjit.define(RECIPES[name].text)(*inputs.values(), **case.scalars, out=out)
+    for pair in zip(out, expected_of(case, widened(case)), strict=True):
+        assert_matches(*pair)
+
+
+@pytest.mark.parametrize(("name", "strides"), [("from_q8_0", (17, 34)), ("from_q4_0", (9, 18))])
+def test_ggml_blocks_are_read_where_they_lie(name, strides):
+    case = case_named(name)
+    q, d = case.inputs.values()
+    blocks = np.array(list(zip(d, q, strict=True)), [("d", d.dtype), ("q", q.dtype, q.shape[1])])
+    assert (blocks["d"].strides[0] // 2, blocks["q"].strides[0]) == strides
+    got = hipjit.define(RECIPES[name].text)(blocks["q"], blocks["d"])
+    assert_matches(got, *expected_of(case, widened(case)))
 
 
 def test_the_reference_generator_gives_the_published_answer():

@@ -38,19 +38,42 @@ static void *use_kernels(void *number) {
     return right ? number : NULL;
 }
 
-Test(threads, share_kernels_and_keep_their_own_errors) {
+// The work gives back its number if all went well.
+static void on_every_thread(void *(*work)(void *)) {
     pthread_t threads[THREADS];
     int numbers[THREADS];
     for (int i = 0; i < THREADS; i++) {
         numbers[i] = i;
-        pthread_create(&threads[i], NULL, use_kernels, &numbers[i]);
+        pthread_create(&threads[i], NULL, work, &numbers[i]);
     }
     for (int i = 0; i < THREADS; i++) {
         void *result = NULL;
         pthread_join(threads[i], &result);
         cr_expect(result, "thread %d got a wrong result or another's error", i);
     }
+}
+
+Test(threads, share_kernels_and_keep_their_own_errors) {
+    on_every_thread(use_kernels);
     cr_assert(jit_count(NULL, JIT_COMPILES) == 2 * KERNELS);
+}
+
+static void *sum_in_own_type(void *number) {
+    jit_dtype type = *(int *)number % 2 ? I32 : U32;
+    int32_t x[] = {1, 2, 3, *(int *)number, 5, 6}, sums[3] = {0};
+    const int64_t shape[] = {2, 3};
+    jit_tensor tensors[] = {{x, type, 2, shape}, {sums, type, 1, shape + 1}};
+    jit_kernel *k = jit_define("f(x: T) -> T { sum(x, per column) }");
+    bool right = jit_backward_for(k, "x") != NULL;
+    for (int round = 0; round < 50; round++)
+        right = right && jit_launch(k, &(jit_call){0, tensors, 1, tensors + 1, 1}) == JIT_OK &&
+                sums[0] == 1 + x[3] && sums[2] == 9;
+    return right ? number : NULL;
+}
+
+Test(threads, settle_one_kernels_open_types_at_once) {
+    on_every_thread(sum_in_own_type);
+    cr_assert_eq(jit_count(NULL, JIT_COMPILES), 2);
 }
 
 Test(threads, a_large_cpu_launch_is_split_among_them) {
