@@ -23,14 +23,17 @@
              .uncached_b = {16, 32}},                                                              \
     .sweep = {.lane_elements = 32,                                                                 \
               .held_bytes = 128,                                                                   \
-              .most_unrolled_cost = 2400,                                                          \
-              .most_recomputed = 12,                                                               \
+              .most_unrolled_cost = 1600,                                                          \
+              .most_recomputed = 4,                                                                \
+              .streamed_bytes = 32 << 10,                                                          \
               .reads_once = true,                                                                  \
               .narrowest_team = 4,                                                                 \
               .widest_team = 64,                                                                   \
+              .better_fit = 85,                                                                    \
               .far_stride = 8,                                                                     \
-              .gathered_each = 8,                                                                  \
-              .block_lanes = 256,                                                                  \
+              .gathered_each = 1,                                                                  \
+              .block_lanes = 128,                                                                  \
+              .group_lanes = 256,                                                                  \
               .column_lanes = 256,                                                                 \
               .resident_lanes = 1024,                                                              \
               .shared_overhead = 2048,                                                             \
@@ -38,6 +41,7 @@
               .longest_sum = 256,                                                                  \
               .finish_columns = 32,                                                                \
               .narrowest_finish = 8,                                                               \
+              .finish_each = 8,                                                                    \
               .finish_blocks = 8}
 
 // Measured on an H100, and taken as it is for NVIDIA's other families.
@@ -76,6 +80,7 @@ static const tuning cpu = {
               .far_stride = 8,
               .gathered_each = 16,
               .block_lanes = 1,
+              .group_lanes = 1,
               .column_lanes = 32,
               .resident_lanes = 1,
               .block_elements = 1 << 14,
@@ -83,6 +88,7 @@ static const tuning cpu = {
               .longest_sum = 256,
               .finish_columns = 128,
               .narrowest_finish = 128,
+              .finish_each = UINT_MAX,
               .finish_blocks = 8},
 };
 

@@ -68,17 +68,22 @@ typedef struct {
         unsigned most_recomputed;    // instructions: a costlier value is kept for later stages
         bool reads_once;             // for a row's maximum and its sum of exponentials
         unsigned narrowest_team, widest_team;
+        unsigned better_fit;      // a narrower team must need only this percentage of the lanes
         unsigned far_stride;      // in elements: from here, lanes go across rows and not along them
         unsigned gathered_each;   // partial results that a lane gathers for each chunk of its piece
         unsigned block_lanes;     // in a usual block
+        unsigned group_lanes;     // in one with groups, whose idle teams cost as much as busy ones
         unsigned column_lanes;    // in one that keeps sums per column
         unsigned resident_lanes;  // that a unit is sure to run at once
         unsigned block_elements;  // that a block takes at least, where starting one is costly
+        unsigned streamed_bytes;  // in flight for each unit, where blocks only sum columns
         unsigned shared_overhead; // bytes that a block needs beside its stash; zero for no stash
         unsigned split_below[2];  // rows for each unit, by whether a split row is read again
         unsigned longest_sum;     // of rows, in one lane's register: its error grows with this
         unsigned finish_columns, narrowest_finish; // in a block that combines partial results
-        unsigned finish_blocks;                    // the most of those, for each unit
+        unsigned
+            finish_each; // partial results for a lane, past which such a block is narrower still
+        unsigned finish_blocks; // the most of those, for each unit
     } sweep;
 } tuning;
 

@@ -7,8 +7,7 @@
 #define DEVICE __attribute__((unused)) static inline
 #define abs_f64 fabs
 #define abs_f32 fabsf
-#define fmin_f32 fminf
-#define fmax_f32 fmaxf
+#define fma_f32 fmaf
 // clang-format off
 #include "templates/preludes/types.hip"
 #include "templates/preludes/bits.hip"

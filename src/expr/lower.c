@@ -32,8 +32,14 @@ static node *compare_in_vector(graph *g, const node *shape) {
             continue;
         node *before = graph_integer(g, UINT64_MAX, JIT_I64);
         node *first = rows_position(g, OP_COLUMN, (extent){level_of_groups(g->vector_bits)});
-        node *place = BUILD(g, OP_SUB, BUILD(g, OP_MAX, other, before), first);
-        place = BUILD(g, OP_CLAMP, place, before, graph_integer(g, 1U << g->vector_bits, JIT_I64));
+        node *width = graph_integer(g, 1U << g->vector_bits, JIT_I64), *place;
+        if (shape->op == OP_EQ || shape->op == OP_NE) {
+            place = build_convert(g, BUILD(g, OP_SUB, other, first), JIT_U64);
+            place = BUILD(g, OP_MIN, place, build_convert(g, width, JIT_U64));
+        } else {
+            place = BUILD(g, OP_SUB, BUILD(g, OP_MAX, other, before), first);
+            place = BUILD(g, OP_CLAMP, place, before, width);
+        }
         args[i] = rows_position(g, OP_SLOT, (extent){0});
         args[1 - i] = build_convert(g, place, JIT_I32);
         return build_op(g, shape->op, args);
@@ -49,6 +55,8 @@ static node *rewrite_with_levels(graph *g, const node *shape, jit_dtype type) {
     if (shape->op != OP_DIV || type != JIT_F32 || g->for_cpu || a->level != LEVEL_ELEMENT ||
         b->level == LEVEL_ELEMENT || b->level == LEVEL_COLUMN)
         return NULL;
+    if (b->op == OP_CONVERT && b->args[0]->type == JIT_F8E8M0) // whose reciprocal is exact
+        return BUILD(g, OP_MUL, a, BUILD(g, OP_SCALE_INVERSE, b));
     return BUILD(g, g->narrow && !g->rounds_coarsely ? OP_ROUGH_QUOTIENT : OP_SHARED_QUOTIENT, a,
                  b);
 }
@@ -147,6 +155,20 @@ static node *lower_maximum(graph *g, const node *n, node *const *args, bool read
     return rows_reduce(g, sum ? OP_SCALED_SUM : OP_TOP, top, sum, vectors, LEVEL_ROW);
 }
 
+// Each vector's first largest is found with no 64-bit index, and those are compared.
+static node *lower_place_of_maximum(graph *g, const node *n, node *v) {
+    extent over = node_domain(n), vectors = {level_of_groups(g->vector_bits)};
+    node *top = rows_reduce(g, OP_TOP, v, NULL, over, vectors.level);
+    node *back = BUILD(g, OP_NEG, rows_position(g, OP_SLOT, (extent){0}));
+    node *none = graph_integer(g, (uint64_t)INT32_MIN, JIT_I32);
+    node *mark = BUILD(g, OP_SELECT, BUILD(g, OP_EQ, v, top), back, none);
+    mark = BUILD(g, OP_SELECT, BUILD(g, OP_NE, v, v), back, mark);
+    node *first =
+        build_convert(g, rows_reduce(g, OP_TOP, mark, NULL, over, vectors.level), JIT_I64);
+    node *place = BUILD(g, OP_SUB, rows_position(g, OP_COLUMN, vectors), first);
+    return rows_reduce(g, OP_TOP_PLACE, top, place, vectors, LEVEL_ROW);
+}
+
 static node *lower_node(graph *g, const node *n, const node_order *order, node *const *copies,
                         bool reads_once) {
     node *args[MAX_ARITY] = {0};
@@ -154,6 +176,8 @@ static node *lower_node(graph *g, const node *n, const node_order *order, node *
         args[a] = copies[order->position[n->args[a]->id]];
     if (n->op == OP_TOP || n->op == OP_SUM_EXP)
         return lower_maximum(g, n, args, reads_once);
+    if (n->op == OP_TOP_PLACE && reads_once && is_along_row(n) && is_column(args[1]))
+        return lower_place_of_maximum(g, n, args[0]);
     if (n->op == OP_STORE)
         args[0] = build_store(g, n->args[0], args[0], n->type);
     return build_like(g, n, args);

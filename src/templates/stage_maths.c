@@ -246,16 +246,48 @@ static void write_term(pass_writer *w, const node *n, const char *indent, text *
     text_add(out, "};\n");
 }
 
-// A value counts if the row has its column, and a group's counts once.
+static bool belongs(const pass_writer *w, const node *n, place at, unsigned step) {
+    if (!stage_computes(w, at.stage, n) ||
+        level_has_columns(working_level(n)) != (at.kind == IN_VECTOR))
+        return false;
+    return at.kind == AT_ROW || (w->step[position_of(w, n)] == step &&
+                                 stage_length(w, working_level(n)) == w->k->width >> at.bits);
+}
+
+// Of sum(column() == t ? x : 0), where the function computes it all: t's place in the vector. Few
+// vectors have that column, so the others skip the sum.
+static const node *picked_place(const pass_writer *w, const node *n, place at) {
+    const node *choice = n->args[0], *test = choice->args[0];
+    unsigned step = w->step[position_of(w, n)];
+    if (n->op != OP_SUM || n->level != LEVEL_ROW || choice->op != OP_SELECT || test->op != OP_EQ ||
+        choice->args[2]->op != OP_LITERAL || choice->args[2]->bits ||
+        !belongs(w, choice, at, step) || !belongs(w, test, at, step))
+        return NULL;
+    return test->args[0]->op == OP_SLOT   ? test->args[1]
+           : test->args[1]->op == OP_SLOT ? test->args[0]
+                                          : NULL;
+}
+
+// A value counts if the row has its column, and a group's counts once. A whole vector is left out
+// of a group after it is folded.
 static void write_vector_reduction(pass_writer *w, const node *n, place at, text *out) {
     const char *kind = stage_kind(w->m, n);
     unsigned position = position_of(w, n), group = 1U << level_group_bits(node_domain(n).level);
+    if (picked_place(w, n, at)) {
+        text_format(out, "        place%u = ", position);
+        write_operand(w, picked_place(w, n, at), out);
+        text_format(out, ";\n        choices%u[j].value = ", position);
+        write_operand(w, n->args[0]->args[1], out);
+        text_add(out, ";\n");
+        return;
+    }
     write_term(w, n, "        ", out);
-    text_format(
-        out,
-        "        if (!(%s < v.count) | ((v.column & %u) != 0))\n            term%u = start_%s();\n",
-        w->is_whole ? "0" : module_format(w->m, "j << %u", at.bits),
-        group > w->k->width ? group - 1 : 0, position, kind);
+    text_format(out,
+                "        if (!(%s) | ((v.column & %u) != 0))\n            term%u = start_%s();\n",
+                !w->is_whole                 ? module_format(w->m, "j << %u < v.count", at.bits)
+                : level_group_bits(n->level) ? "1"
+                                             : "v.count",
+                group > w->k->width ? group - 1 : 0, position, kind);
     const char *total = level_group_bits(n->level) ? module_format(w->m, "s->r%u[j]", position)
                         : n->level == LEVEL_COLUMN
                             ? module_format(w->m, "s->r%u[v.number][j]", position)
@@ -290,14 +322,6 @@ static void write_sink(pass_writer *w, const node *n, place at, text *out) {
         write_operand(w, n->args[0], out);
         text_add(out, ";\n");
     }
-}
-
-static bool belongs(const pass_writer *w, const node *n, place at, unsigned step) {
-    if (!stage_computes(w, at.stage, n) ||
-        level_has_columns(working_level(n)) != (at.kind == IN_VECTOR))
-        return false;
-    return at.kind == AT_ROW || (w->step[position_of(w, n)] == step &&
-                                 stage_length(w, working_level(n)) == w->k->width >> at.bits);
 }
 
 // Whether the function must leave the node's value in the lane's struct.
@@ -375,24 +399,40 @@ unsigned stage_maths_find_steps(pass_writer *w, unsigned stage) {
     return count;
 }
 
+// What a reduction does once the loop over a vector's `length` values is done.
+static void write_after_vector(pass_writer *w, const node *n, place at, unsigned length,
+                               text *out) {
+    unsigned position = position_of(w, n), each = length / stage_length(w, n->level);
+    const char *kind = stage_kind(w->m, n);
+    if (picked_place(w, n, at))
+        text_format(
+            out,
+            "    if (place%u < v.count)\n        pick_%s(s->r%u_chunk, choices%u, %u, place%u);\n",
+            position, kind, position, position, length, position);
+    else if (level_group_bits(n->level))
+        text_format(out,
+                    "    UNROLLED\n    for (i32 j = 0; j < %u; j += %u)\n"
+                    "        fold_group_%s(s->r%u + j, %u, v.count);\n",
+                    length, each, kind, position, each);
+}
+
 const char *stage_maths_of_vector(pass_writer *w, unsigned stage, unsigned step, unsigned bits) {
     const node_order *order = &w->k->l.order;
     const place at = {IN_VECTOR, stage, bits};
     unsigned length = w->k->width >> bits;
     text out = {0};
+    for (size_t i = 0; i < order->count; i++) {
+        const node *n = order->nodes[i];
+        if (node_reduces(n) && belongs(w, n, at, step) && picked_place(w, n, at))
+            text_format(&out, "    i32 place%zu;\n    %s choices%zu[%u];\n", i, stage_kind(w->m, n),
+                        i, length);
+    }
     text_format(&out, "    UNROLLED\n    for (i32 j = 0; j < %u; j++) {\n", length);
     bool any = write_work(w, at, step, "        ", &out);
     text_add(&out, "    }\n");
-    for (size_t i = 0; i < order->count; i++) {
-        const node *n = order->nodes[i];
-        if (!node_reduces(n) || !level_group_bits(n->level) || !belongs(w, n, at, step))
-            continue;
-        unsigned each = length / stage_length(w, n->level);
-        text_format(&out,
-                    "    UNROLLED\n    for (i32 j = 0; j < %u; j += %u)\n        fold_%s(s->r%zu + "
-                    "j, %u);\n",
-                    length, each, stage_kind(w->m, n), i, each);
-    }
+    for (size_t i = 0; i < order->count; i++)
+        if (node_reduces(order->nodes[i]) && belongs(w, order->nodes[i], at, step))
+            write_after_vector(w, order->nodes[i], at, length, &out);
     return add_function(
         w, module_format(w->m, "%s_stage_%u_step_%u_by_%u", w->name, stage, step, 1U << bits),
         module_format(w->m, "%s_lane *s, %s_vector v", w->name, w->name), &out, any);

@@ -98,13 +98,17 @@ static bool is_gathered_in(const writing *x, const node *n, unsigned stage) {
     return !level_has_columns(n->level) && stage_computes(&x->w, stage, n);
 }
 
+// Whether each of the view's vectors is one aligned access.
+static bool is_plain(const writing *x, const staged_vector *v) {
+    return x->w.is_whole || v->length == 1 || node_reduces(v->n);
+}
+
 static void describe_vector(writing *x, const staged_vector *v, unsigned stash_offset,
                             template_scope *scope) {
     const pass_writer *w = &x->w;
     module_writer *m = w->m;
     const program *p = w->k->program;
     bool is_result = node_reduces(v->n), is_input = v->view.operand < p->input_count;
-    bool is_plain = w->is_whole || v->length == 1 || is_result;
     const char *start =
         is_result
             ? module_format(m, "args->shape.results + %d + %u * %s_padded(args->shape.columns)",
@@ -117,11 +121,12 @@ static void describe_vector(writing *x, const staged_vector *v, unsigned stash_o
     *scope = (template_scope){{
         {"name", module_format(m, "v%zu", position_of(x, v->n))},
         {"type", source_type(v->n->type)},
-        {"vector", module_vector(m, v->n->type, v->length, is_plain ? NULL : embedded_any_vector)},
+        {"vector",
+         module_vector(m, v->n->type, v->length, is_plain(x, v) ? NULL : embedded_any_vector)},
         {"start", start},
         {"isThere", v->address ? module_format(m, "s->t%zu", position_of(x, v->address)) : "1"},
         {"isInput", template_flag(v->n->op != OP_STORE)},
-        {"isPlain", template_flag(is_plain)},
+        {"isPlain", template_flag(is_plain(x, v))},
         {"isPacked", template_flag(is_result || (w->is_whole && v->length > 1))},
         {"isStashed", template_flag(!x->is_held && vector_is_stashed(v))},
         {"isSecondHalf", template_flag(v->view.is_second_half)},
@@ -151,11 +156,22 @@ static list loads_of(writing *x, unsigned stage) {
     return loads;
 }
 
+// Plain vectors are stored one by one, and the others when a chunk is done.
+static list stores_of(writing *x, unsigned stage, bool plain) {
+    list stores = {0};
+    for (size_t i = 0; i < x->w.vector_count; i++) {
+        const staged_vector *v = &x->w.vectors[i];
+        if (v->n->op == OP_STORE && v->stages >> stage & 1 && is_plain(x, v) == plain)
+            *add(x, &stores) = x->views[i];
+    }
+    return stores;
+}
+
 // Gives whether any lanes exchange values after it.
 static bool describe_step(writing *x, unsigned stage, unsigned step, bool is_last,
                           template_scope *scope) {
     pass_writer *w = &x->w;
-    list functions = {0}, exchanges = {0}, stores = {0};
+    list functions = {0}, exchanges = {0};
     const char *names[MAX_GROUP_BITS + 1];
     unsigned width_bits = (unsigned)__builtin_ctz(w->k->width);
     for (unsigned bits = 0; bits <= width_bits; bits++)
@@ -169,12 +185,9 @@ static bool describe_step(writing *x, unsigned stage, unsigned step, bool is_las
             stage_computes(w, stage, n) && w->step[i] == step)
             describe_reduction(x, n, add(x, &exchanges));
     }
-    for (size_t i = 0; is_last && i < w->vector_count; i++)
-        if (w->vectors[i].n->op == OP_STORE && w->vectors[i].stages >> stage & 1)
-            *add(x, &stores) = x->views[i];
     bind_list(scope, "functions", functions);
     bind_list(scope, "exchanges", exchanges);
-    bind_list(scope, "stores", stores);
+    bind_list(scope, "stores", is_last ? stores_of(x, stage, true) : (list){0});
     return exchanges.count != 0;
 }
 
@@ -198,6 +211,7 @@ static void describe_stage(writing *x, unsigned stage, template_scope *scope) {
     bind_number(x, scope, "number", stage);
     bind_list(scope, "steps", steps);
     bind_list(scope, "loads", loads_of(x, stage));
+    bind_list(scope, "lateStores", stores_of(x, stage, false));
     bind_list(scope, "reductions", reductions_where(x, is_of_row_in, stage));
     bind_list(scope, "gathered", reductions_where(x, is_gathered_in, stage));
 }
@@ -332,6 +346,10 @@ static void describe_kernel(writing *x) {
     template_bind(&x->kernel, "isHeld", template_flag(x->is_held));
     template_bind(&x->kernel, "isWhole", template_flag(x->w.is_whole));
     bind_number(x, &x->kernel, "waveBits", (size_t)__builtin_ctz(family->wave));
+    bool moves_as_team = !x->w.is_whole && m->target->backend == BACKEND_CUDA;
+    template_bind(&x->kernel, "movesAsTeam", template_flag(moves_as_team));
+    if (moves_as_team && module_lacks(m, "", embedded_cuda_teams))
+        module_write(m, embedded_cuda_teams, &x->kernel);
     if (module_lacks(m, "", "SPREAD"))
         text_format(&m->kernels,
                     "// How many running results a lane has for each reduction along a row.\n"

@@ -11,6 +11,10 @@
 
 TestSuite(contracts, .init = sandbox_enter_cpu, .fini = sandbox_leave);
 
+#define WITH_LEVELS                                                                                \
+    "f(a: i32, w: i32 per column, t: i32[] per column, i: i64 per row) -> (i32, i32, i64, i64) {"  \
+    "b = a - max(a) + w + t[i]; b, max(b, per 8), sum(b, per column), sum(b, per tensor) }"
+
 // Never change a row that has been released. Raise the variant's `contract`, and replace its row.
 static const struct {
     variant_id variant;
@@ -26,6 +30,9 @@ static const struct {
      "a2fe745b2c2050a08654df0eede7958b"},
     {VARIANT_STRIDED, 1, "f(a: i16, b: u8; s: i32) -> (i32, i8) { a + s, b }",
      "921e066ed3ea19520526bec1bc03ac75"},
+    {VARIANT_HELD, 1, WITH_LEVELS, "22ba15d6c5b1742bbe647a2bee9829d1"},
+    {VARIANT_LOOPED, 1, WITH_LEVELS, "6312b99c4f502acce3d8bd9700892ac5"},
+    {VARIANT_RAGGED, 1, WITH_LEVELS, "29972b6f563420cf80a7ca13946b8bcd"},
 };
 
 static void add_without_comments_or_blanks(text *out, const char *source) {

@@ -4,6 +4,19 @@
 
 #include <sys/param.h>
 
+// The widest operand is often a scale that is repeated along the row, and must not keep the others'
+// accesses narrow. Where it is not, it takes two accesses.
+static bool measure(const program *p, const target *t, geometry *g) {
+    if (!elementwise_measure(p, t, g))
+        return false;
+    unsigned narrowest = 8;
+    for (size_t i = 0; i < p->input_count + p->output_count; i++)
+        narrowest = MIN(narrowest, types[program_operand(p, i)->dtype].size);
+    if (g->width * narrowest < t->family->tuning->vector_bytes)
+        g->width *= 2;
+    return true;
+}
+
 static bool allows(const job *j) {
     return inner_strides_are(j->layout, 0);
 }
@@ -40,7 +53,7 @@ const variant rows_variant = {
                .arguments = {embedded_walk_arguments},
                .templates = {embedded_walk, embedded_rows},
                .computes_indices = true},
-    .measure = elementwise_measure,
+    .measure = measure,
     .allows = allows,
     .pays = pays,
     .needs = "an elementwise kernel",

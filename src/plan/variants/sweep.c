@@ -40,6 +40,9 @@ static void start(planning *x) {
     shape->columns = l->extent[0];
     shape->vectors = (unsigned char)x->cut.vectors;
     shape->partials = x->cut.pieces;
+    shape->gatherers = 1;
+    while (shape->gatherers < MIN(x->cut.pieces, 1U << x->cut.team_bits))
+        shape->gatherers *= 2;
     shape->results = x->scratch;
     leading->all_rows = l->rows;
     for (unsigned d = 1; d + 1 < l->rank; d++)
@@ -143,8 +146,11 @@ static jit_status finish_pass(planning *x, unsigned number, const partials *p) {
                          lanes / 2 >= MAX(most, j->machine->family->wave)))
         lanes /= 2;
     unsigned widest = pass->column_bytes ? tuned->sweep.finish_columns : lanes;
+    unsigned narrowest = tuned->sweep.narrowest_finish;
+    while (narrowest > 1 && p->of_columns * narrowest > (int64_t)lanes * tuned->sweep.finish_each)
+        narrowest /= 2;
     while (2U << bits <= MIN(widest, lanes) && 1 << bits < columns &&
-           (2U << bits <= tuned->sweep.narrowest_finish || columns >> bits >= j->machine->units))
+           (2U << bits <= narrowest || columns >> bits >= j->machine->units))
         bits++;
     int64_t blocks = MIN(howmany(columns, 1 << bits),
                          MAX(j->machine->units, 1) * (int64_t)tuned->sweep.finish_blocks);

@@ -19,6 +19,17 @@ static bool is_strided(const job *j) {
     return false;
 }
 
+// Where a row takes a few teams, narrower ones may fit it better. Each lane has a fixed cost.
+static unsigned best_fit(const job *j, int64_t vectors, unsigned widest) {
+    int64_t lanes = howmany(vectors, j->geometry->lane_vectors);
+    unsigned best = widest;
+    for (unsigned bits = widest; lanes > 1 << widest && bits && lanes <= 1 << 2 * --bits;)
+        if (100 * roundup(lanes, 1 << bits) <=
+            job_tuning(j)->sweep.better_fit * roundup(lanes, 1 << best))
+            best = bits;
+    return best;
+}
+
 // A team is as small as holds the row, but wide enough for its loads to fill sectors. With a team
 // of one, neighbouring lanes take neighbouring rows. Pieces grow with the root of the row, so that
 // gathering their results costs a team about as much as a fixed share of its own piece.
@@ -31,7 +42,7 @@ row_cut sweep_cut(const job *j) {
     bits = is_strided(j)
                ? 0
                : MIN(bits, bits_to_hold(MIN(j->machine->family->wave, tuned->sweep.widest_team)));
-    row_cut cut = {.team_bits = MAX(bits, bits_to_hold(g->group / g->width))};
+    row_cut cut = {.team_bits = MAX(best_fit(j, vectors, bits), bits_to_hold(g->group / g->width))};
     int64_t turns = MAX(howmany(vectors, (int64_t)1 << cut.team_bits), 1);
     cut.vectors = (unsigned)howmany(turns, howmany(turns, g->lane_vectors));
     cut.chunks = howmany(turns, cut.vectors);
@@ -47,6 +58,12 @@ row_cut sweep_cut(const job *j) {
 static unsigned least_row_bits(const job *j, const row_cut *cut) {
     unsigned bits = bits_to_hold(MIN(j->machine->family->wave, job_tuning(j)->sweep.block_lanes));
     return bits - MIN(bits, cut->team_bits);
+}
+
+// Smaller blocks than the largest have more registers to a lane.
+static unsigned resident_lanes(const job *j) {
+    const tuning *tuned = job_tuning(j);
+    return tuned->sweep.resident_lanes * j->geometry->lanes / tuned->largest_block;
 }
 
 static unsigned slots_in(const job *j, const row_cut *cut, unsigned lanes) {
@@ -71,7 +88,12 @@ static void deal_rows(const job *j, const row_cut *cut, const pass_geometry *sum
     int64_t block_columns = howmany(j->layout->extent[0] + j->geometry->width, d->piece_blocks);
     int64_t rounds = MAX(tuned->sweep.block_elements / (block_columns << d->row_bits), 1);
     if (sums && (sums->column_bytes || sums->tensor_bytes)) {
-        int64_t at_once = MAX(j->machine->units, 1) * MAX(tuned->sweep.resident_lanes / lanes, 1);
+        // Past what keeps the memory busy, more blocks only leave more partial sums.
+        int64_t resident = resident_lanes(j);
+        if (sums->column_bytes && sums->stages == 1)
+            resident = MIN(resident,
+                           tuned->sweep.streamed_bytes / MAX(cut->vectors * sums->load_bytes, 1));
+        int64_t at_once = MAX(j->machine->units, 1) * MAX(resident / lanes, 1);
         int64_t blocks = MAX(at_once / d->piece_blocks, 1);
         int64_t times = sums->column_bytes ? howmany(sets, blocks * tuned->sweep.longest_sum) : 1;
         rounds = howmany(sets, blocks * MAX(times, 1));
@@ -88,7 +110,9 @@ static bool deal_apart(const job *j, const row_cut *cut, const pass_geometry *su
                        bool one_each, dealing *d) {
     const tuning *tuned = job_tuning(j);
     bool keeps_columns = sums && sums->column_bytes;
-    unsigned lanes = keeps_columns ? tuned->sweep.column_lanes : tuned->sweep.block_lanes;
+    unsigned lanes = keeps_columns                             ? tuned->sweep.column_lanes
+                     : j->geometry->group > j->geometry->width ? tuned->sweep.group_lanes
+                                                               : tuned->sweep.block_lanes;
     unsigned most = slots_in(j, cut, lanes);
     while (!keeps_columns && most > 1 && rows * d->pieces < (int64_t)most * j->machine->units)
         most /= 2;
@@ -96,7 +120,7 @@ static bool deal_apart(const job *j, const row_cut *cut, const pass_geometry *su
     int64_t needed = howmany(d->pieces, d->piece_slots),
             limit = INT32_MAX / MAX(lanes, j->machine->family->wave);
     if (!keeps_columns && sums && sums->tensor_bytes)
-        limit = MAX(j->machine->units, 1) * MAX(tuned->sweep.resident_lanes / lanes, 1);
+        limit = MAX(j->machine->units, 1) * MAX(resident_lanes(j) / lanes, 1);
     else if (!keeps_columns && !one_each && tuned->sweep.block_elements)
         limit = howmany(j->layout->extent[0] + 1, tuned->sweep.block_elements);
     d->piece_blocks = MIN(needed, limit);
@@ -127,7 +151,7 @@ static unsigned lanes_for_stash(const job *j, const row_cut *cut, const pass_geo
     int64_t bytes = (cut->chunks * cut->vectors * pass->stash_bytes)
                     << (cut->team_bits + least_row_bits(j, cut));
     int64_t blocks = MAX(j->geometry->shared_bytes / (bytes + tuned->sweep.shared_overhead), 1);
-    return (unsigned)MAX(tuned->sweep.resident_lanes / blocks, tuned->sweep.block_lanes);
+    return (unsigned)MAX(resident_lanes(j) / blocks, tuned->sweep.block_lanes);
 }
 
 // Each block takes whole rows. False if it cannot.

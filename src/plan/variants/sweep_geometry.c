@@ -41,6 +41,7 @@ static bool measure_pass(const staged_kernel *k, unsigned number, pass_geometry 
          v++) {
         if (v->n->op != OP_STORE)
             *(level_has_rows(v->n->level) ? &own.of_row : &own.of_columns) += v->bytes;
+        pass->load_bytes += v->n->op != OP_STORE && level_has_rows(v->n->level) ? v->bytes : 0;
         pass->stash_bytes += vector_is_stashed(v) ? v->bytes : 0;
     }
     *load = (lane_load){MAX(load->of_row, own.of_row), MAX(load->of_columns, own.of_columns),
@@ -73,12 +74,16 @@ bool sweep_measure(const program *p, const target *t, geometry *g) {
     lane_load load = {0};
     if (!measure_passes(p, t, true, g, &load) || !measure_passes(p, t, false, g, &(lane_load){0}))
         return false;
+    // Where two vectors would not fit in a lane's registers, half as many lanes have twice as many.
+    unsigned share = 2 * load.of_row > tuned->sweep.held_bytes && t->backend != BACKEND_CPU ? 2 : 1;
+    unsigned room = share * tuned->sweep.held_bytes;
+    g->lanes /= share;
     g->lane_vectors = MAX(tuned->sweep.lane_elements / g->width, 1);
     while (g->lane_vectors > 1 &&
-           (g->lane_vectors * load.of_row > tuned->sweep.held_bytes ||
+           (g->lane_vectors * load.of_row > room ||
             (uint64_t)g->lane_vectors * g->width * load.cost > tuned->sweep.most_unrolled_cost))
         g->lane_vectors /= 2;
-    g->holds_columns = g->lane_vectors * (load.of_row + load.of_columns) <= tuned->sweep.held_bytes;
+    g->holds_columns = g->lane_vectors * (load.of_row + load.of_columns) <= room;
     for (unsigned i = 0; i < g->pass_count; i++) {
         const pass_geometry *pass = &g->passes[i];
         g->functions |=

@@ -14,6 +14,9 @@ typedef struct {
 
 enum { LEADING_RANK = 7 };
 
+// What is left of a row for a lane that has none of it: far enough past its end for any vector.
+enum { NONE_LEFT = -0x100000 };
+
 // An output that is not per element may lie over an input that other blocks still read. Then it is
 // written by a launch of its own.
 enum { WRITES_FINE = 1, WRITES_COARSE = 2 };
@@ -28,8 +31,9 @@ enum { WRITES_FINE = 1, WRITES_COARSE = 2 };
         unsigned lanes, piece_slots;                                                               \
         unsigned row_rounds; /* a block takes this many sets of rows, one after another */         \
         unsigned pieces, piece_chunks;                                                             \
-        unsigned partials; /* for each row: the pieces of the stages that reduce */                \
-        unsigned stash_at; /* in shared memory, after the rows' partial results */                 \
+        unsigned partials;  /* for each row: the pieces of the stages that reduce */               \
+        unsigned gatherers; /* of a team's lanes, how many share the gathering of those */         \
+        unsigned stash_at;  /* in shared memory, after the rows' partial results */                \
         unsigned column_partials, tensor_partials;                                                 \
         long_divisor piece_blocks; /* that share a set of rows */                                  \
         char *row_scratch;         /* null where a block has whole rows, and uses shared memory */ \

@@ -10,8 +10,10 @@ DEVICE $vector load_part_$vector(const char *from, i64 step, i32 count) {
 }
 
 DEVICE void store_part_$vector(char *to, i64 step, i32 count, $vector v) {
-    if (step == sizeof($type) && count == $width && STORE_UNALIGNED($vector, $type, to, v))
+    if (step == sizeof($type) && count == $width && CAN_ACCESS($vector, to)) {
+        COPY_VECTOR($vector, ($type *)to, &v);
         return;
+    }
     UNROLLED
     for (int i = 0; i < $width; i++, to += step)
         if (i < count)

@@ -95,9 +95,25 @@ DEVICE void fold_$kind($kind *all, const int count) {
     UNROLLED
     for (int half = count / 2; half; half /= 2) {
         UNROLLED
-        for (int i = 0; i < half; i++)
-            all[i] = combine_$kind(all[i], all[i + half]);
+        for (int i = 0; i < count / 2; i++) // with `half` as its bound, this is not fully unrolled
+            if (i < half)
+                all[i] = combine_$kind(all[i], all[i + half]);
     }
+}
+
+DEVICE void fold_group_$kind($kind *all, const int count, i32 is_there) {
+    fold_$kind(all, count);
+    if (!is_there)
+        all[0] = start_$kind();
+}
+
+// Combines one of them into the total, with no array indexed by a variable.
+DEVICE void pick_$kind($kind *total, const $kind *all, const int count, i32 place) {
+    $kind picked = all[0];
+    UNROLLED
+    for (int i = 1; i < count; i++)
+        picked.value = i == place ? all[i].value : picked.value;
+    *total = combine_$kind(*total, picked);
 }
 
 // Combines `field` in each lane with that of the lane whose number differs by `flip`. The flips of

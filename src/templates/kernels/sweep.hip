@@ -53,7 +53,6 @@ DEVICE void $p_leave_partials(const $k_sweep *args, $p_lane *state, u32 block, i
 // One pass over the rows. Its stages end at the reductions along a row. A launch runs them all, or
 // if rows are long and few, just one.
 KERNEL($lanes) void $function(PARAMETERS($k_sweep)) {
-    AWAIT_EARLIER_KERNEL();
     DECLARE_SHARED(shared);
     const $k_sweep *args = ARGUMENTS;
     const u32 lanes = args->shape.lanes, row_slots = 1u << args->shape.row_bits;
@@ -92,6 +91,8 @@ KERNEL($lanes) void $function(PARAMETERS($k_sweep)) {
         char *partials = is_split ? args->shape.row_scratch : shared;
         const i64 slots = is_split ? $k_padded(args->shape.rows) : 2 * row_slots;
         const i64 slot = is_split ? first_row : round % 2 * row_slots;
+        AWAIT_EARLIER_KERNEL();
+        ADMIT_NEXT_KERNEL();
         // @each stages
         if ($isHeld || $number <= args->shape.last_stage)
             $s_run(args, state, shared, first_piece, partials, slots, slot);

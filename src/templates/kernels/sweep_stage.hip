@@ -1,7 +1,7 @@
 // @if reductions
-// Leaves in every lane of a team the combination of all their results.
-DEVICE void $s_share(const $k_sweep *args, $p_lane *state) {
-    EACH_FLIP (flip, 1, 1u << args->shape.team_bits) {
+// Leaves in each of `count` neighbouring lanes the combination of all their results.
+DEVICE void $s_share(const $k_sweep *args, $p_lane *state, u32 count) {
+    EACH_FLIP (flip, 1, count) {
         // @each reductions
         combine_lanes_$kind(state, args->shape.lanes, $name, $name_other, flip);
         // @end
@@ -48,7 +48,8 @@ DEVICE void $s_chunk(const $k_sweep *args, $p_lane *state, char *shared, u32 chu
     }
     UNROLLED
     for (u32 i = 0; i < $laneVectors; i++) {
-        if (i >= args->shape.vectors)
+        if ($hasExchanges || IS_CPU ? i >= args->shape.vectors
+                                    : !$p_vector_of(args, state, i).count)
             break;
         // @each steps
         EACH_LANE (lane, lanes) {
@@ -69,6 +70,10 @@ DEVICE void $s_chunk(const $k_sweep *args, $p_lane *state, char *shared, u32 chu
         // @end
         // @end
     }
+    // @each lateStores
+    EACH_LANE (lane, lanes)
+        $p_store_$name(args, OWN(state, lane));
+    // @end
     // @each gathered
     EACH_LANE (lane, lanes) {
         $p_lane *s = OWN(state, lane);
@@ -112,16 +117,18 @@ DEVICE void $s_run(const $k_sweep *args, $p_lane *state, char *shared, u32 first
             // @if placesChunks
             EACH_LANE (lane, lanes) {
                 $p_lane *s = OWN(state, lane);
-                s->column = ((i64)(base + s->piece_slot) * chunks + chunk) * chunk_columns +
-                            s->member * $width;
-                i64 left = s->row < args->shape.rows ? args->shape.columns - s->column : 0;
-                s->left = left < 0 ? 0 : left < chunk_columns ? (i32)left : chunk_columns;
+                const i64 first = ((i64)(base + s->piece_slot) * chunks + chunk) * chunk_columns;
+                const i64 left = s->row < args->shape.rows ? args->shape.columns - first : 0;
+                s->column = first + s->member * $width;
+                s->left = left <= 0 ? NONE_LEFT
+                                    : (i32)(left < chunk_columns ? left : chunk_columns) -
+                                          (i32)s->member * $width;
             }
             // @end
             $s_chunk(args, state, shared, chunks_done++);
         }
         // @if reductions
-        $s_share(args, state);
+        $s_share(args, state, 1u << args->shape.team_bits);
         EACH_LANE (lane, lanes) {
             const $p_lane *s = OWN(state, lane);
             const u32 piece = base + s->piece_slot;
@@ -140,24 +147,25 @@ DEVICE void $s_run(const $k_sweep *args, $p_lane *state, char *shared, u32 first
     if (is_alone || (!$isHeld && $number == args->shape.last_stage))
         return;
     barrier();
+    const u32 gatherers = args->shape.gatherers;
     EACH_LANE (lane, lanes) {
         $p_lane *s = OWN(state, lane);
-        const u32 team = 1u << args->shape.team_bits;
+        const u32 first = lane & (gatherers - 1);
         const u32 count = s->row < args->shape.rows ? args->shape.partials : 0;
         // @each reductions
-        s->$name = s->member < count
-                       ? *$p_partial_$name(args, partials, slots, s->member, slot + s->row_slot)
+        s->$name = first < count
+                       ? *$p_partial_$name(args, partials, slots, first, slot + s->row_slot)
                        : start_$kind();
         s->$name_lost = 0;
         // @end
         ROLLED
-        for (u32 piece = s->member + team; !$isHeld && piece < count; piece += team) {
+        for (u32 piece = first + gatherers; !$isHeld && piece < count; piece += gatherers) {
             // @each reductions
             gather_$kind(&s->$name, &s->$name_lost,
                          *$p_partial_$name(args, partials, slots, piece, slot + s->row_slot));
             // @end
         }
     }
-    $s_share(args, state);
+    $s_share(args, state, gatherers);
     // @end
 }

@@ -2,7 +2,7 @@
 typedef struct {
     u32 member, row_slot, piece_slot; // its place in its team, and its team's in the block
     i64 row, column;                  // the column of its first vector in the chunk
-    i32 left;                         // columns from there to the row's end, if they are few
+    i32 left;                         // columns from there to the end of the chunk or the row
     $k_row at;
     // @each values
     $type $name$extents;
@@ -19,19 +19,18 @@ typedef struct {
     // @end
 } $p_lane;
 
-// One of a lane's vectors: its number, its first column, and how many of its columns the row has.
+// One of a lane's vectors: its number, its first column and how far that is from the lane's first,
+// and how many of its columns the row has.
 typedef struct {
     u32 number;
     i64 column;
-    i32 count;
+    i32 offset, count;
 } $p_vector;
 
 DEVICE $p_vector $p_vector_of(const $k_sweep *args, const $p_lane *s, u32 number) {
     i32 offset = number * ($width << args->shape.team_bits), left = s->left - offset;
-    i32 count = left <= 0 || number >= args->shape.vectors ? 0
-                : $isWhole                                 ? $width
-                                                           : least(left, $width);
-    $p_vector v = {number, (s->column + offset) & -$width, count};
+    i32 count = offset >= s->left ? 0 : $isWhole ? $width : least(left, $width);
+    $p_vector v = {number, (s->column + offset) & -$width, offset, count};
     return v;
 }
 
@@ -41,13 +40,20 @@ DEVICE i64 $p_step_$name(const $k_sweep *args) {
 }
 
 // A view has 2^$upBits elements for every 2^$downBits columns.
-DEVICE char *$p_address_$name(const $k_sweep *args, const $p_lane *s, i64 column) {
-    return $start + ((column + $isSecondHalf * args->shape.columns) << $upBits >> $downBits) *
-                        $p_step_$name(args);
+DEVICE char *$p_address_$name(const $k_sweep *args, const $p_lane *s, i32 offset) {
+    const i64 step = $p_step_$name(args), column = s->column + $isSecondHalf * args->shape.columns;
+    char *first = $start + (column << $upBits >> $downBits) * step;
+    offset = offset << $upBits >> $downBits;
+    return $isPacked ? stepped(first, offset, step) : first + offset * step;
 }
 
 DEVICE i32 $p_count_$name(const $p_lane *s, $p_vector v) {
     return $isThere ? ((v.count << $upBits) + (1 << $downBits) - 1) >> $downBits : 0;
+}
+
+// The same from the lane's first vector on. It is negative for a lane that starts past the end.
+DEVICE i32 $p_left_$name(const $p_lane *s) {
+    return $isThere ? (s->left * (1 << $upBits) + (1 << $downBits) - 1) >> $downBits : NONE_LEFT;
 }
 
 // @if isInput
@@ -56,21 +62,29 @@ DEVICE void $p_load_$name(const $k_sweep *args, $p_lane *s) {
     // @if isPlain
     UNROLLED
     for (u32 i = 0; i < $laneVectors; i++) {
-        $p_vector v = $p_vector_of(args, s, i);
         $vector none = {0};
         s->$name[i] = none;
-        if ($p_count_$name(s, v))
-            s->$name[i] = load_aligned_$vector($p_address_$name(args, s, v.column));
+    }
+    UNROLLED
+    for (u32 i = 0; i < $laneVectors; i++) {
+        $p_vector v = $p_vector_of(args, s, i);
+        if (!$p_count_$name(s, v))
+            break;
+        s->$name[i] = load_aligned_$vector($p_address_$name(args, s, v.offset));
     }
     // @else
     const i64 step = $p_step_$name(args);
-    const int in_vectors = step == sizeof($type) && s->left >= $width && $isThere;
+    // @if movesAsTeam
+    if (step == sizeof($type) && loads_as_team(s->$name, ($type *)$p_address_$name(args, s, 0),
+                                               $p_left_$name(s), args->shape.team_bits))
+        return;
+    // @end
+    const int in_vectors = !$movesAsTeam && step == sizeof($type) && s->left >= $width && $isThere;
     if (in_vectors) {
         UNROLLED
         for (u32 i = 0; i < $laneVectors; i++) {
             $p_vector v = $p_vector_of(args, s, i);
-            LOAD_UNALIGNED($vector, $type, s->$name[i],
-                           $p_address_$name(args, s, v.count == $width ? v.column : s->column));
+            s->$name[i] = load_$vector($p_address_$name(args, s, v.count == $width ? v.offset : 0));
         }
     }
     UNROLLED
@@ -81,7 +95,7 @@ DEVICE void $p_load_$name(const $k_sweep *args, $p_lane *s) {
             s->$name[i] = none;
         if ($p_count_$name(s, v) && !(in_vectors && v.count == $width))
             s->$name[i] =
-                load_part_$vector($p_address_$name(args, s, v.column), step, $p_count_$name(s, v));
+                load_part_$vector($p_address_$name(args, s, v.offset), step, $p_count_$name(s, v));
     }
     // @end
 }
@@ -95,16 +109,29 @@ DEVICE $vector *$p_stash_$name(const $k_sweep *args, char *shared, u32 lane, u32
 
 // @end
 // @else
+// @if isPlain
 DEVICE void $p_store_$name(const $k_sweep *args, const $p_lane *s, $p_vector v) {
-    if (!$p_count_$name(s, v) || (v.column & ((1 << $downBits) - 1)))
-        return;
-    // @if isPlain
-    store_aligned_$vector($p_address_$name(args, s, v.column), s->$name[v.number]);
-    // @else
-    store_part_$vector($p_address_$name(args, s, v.column), $p_step_$name(args),
-                       $p_count_$name(s, v), s->$name[v.number]);
-    // @end
+    if ($p_count_$name(s, v) && !(v.column & ((1 << $downBits) - 1)))
+        store_aligned_$vector($p_address_$name(args, s, v.offset), s->$name[v.number]);
 }
 
+// @else
+DEVICE void $p_store_$name(const $k_sweep *args, $p_lane *s) {
+    const i64 step = $p_step_$name(args);
+    // @if movesAsTeam
+    if (step == sizeof($type) && stores_as_team(s->$name, ($type *)$p_address_$name(args, s, 0),
+                                                $p_left_$name(s), args->shape.team_bits))
+        return;
+    // @end
+    UNROLLED
+    for (u32 i = 0; i < $laneVectors; i++) {
+        $p_vector v = $p_vector_of(args, s, i);
+        if ($p_count_$name(s, v))
+            store_part_$vector($p_address_$name(args, s, v.offset), step, $p_count_$name(s, v),
+                               s->$name[i]);
+    }
+}
+
+// @end
 // @end
 // @end

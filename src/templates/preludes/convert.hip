@@ -153,13 +153,16 @@ DEVICE f32 from_f4e2m1(f4e2m1 bits) {
     return f32_from_bits((bits & 7) << 22 | (bits & 8) << 28) * 0x1p126f;
 }
 
-// In a sum with the anchor, the last place is worth the step between codes there. It has no NaN, so
-// one gives the largest magnitude.
+// The code is the least of three lines, each rounded by a sum with 2^23. It has no NaN, so one
+// gives the largest magnitude.
 DEVICE f4e2m1 to_f4e2m1(f32 value) {
-    f32 magnitude = fmin_f32(abs_f32(value), 6);
-    u32 exponent = bits_of_f32(fmax_f32(magnitude, 1)) & 0x7f800000;
-    u32 steps = bits_of_f32(magnitude + f32_from_bits(exponent + (22 << 23)));
-    return ((steps + (exponent >> 22) - 2 * 127) & 7) | (bits_of_f32(value) >> 28 & 8);
+    f32 magnitude = abs_f32(value);
+    u32 low = bits_of_f32(fma_f32(magnitude, 2, 0x1p23f)),
+        middle = bits_of_f32(magnitude + (0x1p23f + 2)),
+        high = bits_of_f32(fma_f32(magnitude, 0.5f, 0x1p23f + 4)), last = bits_of_f32(0x1p23f + 7);
+    low = low < middle ? low : middle;
+    high = high < last ? high : last;
+    return ((low < high ? low : high) & 7) | (bits_of_f32(value) >> 28 & 8);
 }
 
 // These round to odd on the way to a narrower float, so that the two roundings act as one.

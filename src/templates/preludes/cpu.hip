@@ -12,6 +12,7 @@
 #define BLOCK_INDEX block_index
 #define EACH_LANE(lane, lanes) for (u32 lane = 0; lane < (lanes); lane++)
 #define AWAIT_EARLIER_KERNEL()
+#define ADMIT_NEXT_KERNEL()
 #define DECLARE_SHARED(name) char *name = block_memory
 
 #define IN_FOURS
@@ -36,9 +37,6 @@
 #define SET(v, i, value) (v).at[i] = (value)
 #define CAN_ACCESS(vector, address) 1
 #define COPY_VECTOR(vector, to, from) *(vector *)(to) = *(const vector *)(from)
-
-#define LOAD_UNALIGNED(vector, type, v, from) COPY_VECTOR(vector, &(v), from)
-#define STORE_UNALIGNED(vector, type, to, v) (COPY_VECTOR(vector, to, &(v)), 1)
 
 DEVICE void barrier(void) {}
 

@@ -55,6 +55,8 @@ struct __align__(ALIGNMENT(sizeof(T) * width)) lanes<T, width, true> {
         u32 &w = word[i * bits / 32], shift = i * bits % 32;
         if (bits == 16 && shift) // so that two conversions to 16 bits become one instruction
             asm("mov.b32 %0, {%1, %2};" : "=r"(w) : "h"((u16)w), "h"((u16)value));
+        else if (bits == 8)
+            w = __byte_perm(w, value, (0x3210 & ~(15 << shift / 2)) | 4 << shift / 2);
         else
             w = (w & ~(mask << shift)) | (value & mask) << shift;
     }
@@ -71,8 +73,11 @@ struct __align__(ALIGNMENT(sizeof(T) * width)) lanes<T, width, true> {
 // memory.
 #if __CUDA_ARCH__ >= 900
 #define AWAIT_EARLIER_KERNEL() asm volatile("griddepcontrol.wait;" ::: "memory")
+// A kernel that says so lets the next one start, and run up to its wait, at once.
+#define ADMIT_NEXT_KERNEL() asm volatile("griddepcontrol.launch_dependents;")
 #else
 #define AWAIT_EARLIER_KERNEL()
+#define ADMIT_NEXT_KERNEL()
 #endif
 
 DEVICE void barrier(void) {
@@ -95,65 +100,4 @@ DEVICE u32 swap_u32(u32 value, u32 flip) {
 
 DEVICE u64 high_product(u64 a, u64 b) {
     return __umul64hi(a, b);
-}
-
-// A vector at any alignment is shifted out of the words that it lies in. It takes no branch, so
-// several can be in flight.
-#define LOAD_UNALIGNED(vector, type, v, from) load_unaligned<vector, type>(&(v), from)
-template <typename V, typename T> DEVICE void load_unaligned(V *v, const char *from) {
-    const int count = sizeof(V) / 4;
-    if (sizeof(T) >= 4 || !count) {
-        UNROLLED
-        for (u32 i = 0; i < sizeof(V) / sizeof(T); i++)
-            v->set(i, ((const T *)from)[i]);
-        return;
-    }
-    const u32 skew = (u64)from % 4, *words = (const u32 *)(from - skew);
-    u32 loaded[count + 1];
-    UNROLLED
-    for (int i = 0; i < count; i++)
-        loaded[i] = words[i];
-    loaded[count] = words[skew ? count : count - 1];
-    UNROLLED
-    for (int i = 0; i < count; i++)
-        ((u32 *)v)[i] = __funnelshift_r(loaded[i], loaded[i + 1], 8 * skew);
-}
-
-// Lanes whose vectors adjoin pass their ends on, so that all but the outermost make one aligned
-// store. False if the vector is too short or long for that, and is not aligned.
-#define STORE_UNALIGNED(vector, type, to, v) store_unaligned<vector, type>(to, v)
-template <typename V, typename T> DEVICE bool store_unaligned(char *to, V v) {
-    const u32 skew = (u64)to % alignof(V), active = __activemask(), lane = threadIdx.x % 32;
-    if (sizeof(V) != 16 || !__any_sync(active, skew)) {
-        if (!skew)
-            *(V *)to = v;
-        return !skew;
-    }
-    const bool adjoins = __shfl_up_sync(active, (u64)to, 1) + 16 == (u64)to;
-    const bool joins = adjoins && skew && active << 1 >> lane & 1;
-    const bool is_joined = __ballot_sync(active, joins) >> lane & 2;
-    u32 both[8], shift = 16 - skew;
-    UNROLLED
-    for (int i = 0; i < 4; i++) {
-        both[i + 4] = ((u32 *)&v)[sizeof(V) == 16 ? i : 0];
-        both[i] = __shfl_up_sync(active, both[i + 4], 1);
-    }
-    UNROLLED
-    for (int i = 0; i < 6; i++)
-        both[i] = shift & 8 ? both[i + 2] : both[i];
-    UNROLLED
-    for (int i = 0; i < 5; i++)
-        both[i] = shift & 4 ? both[i + 1] : both[i];
-    lanes<u32, 4> joined;
-    UNROLLED
-    for (int i = 0; i < 4; i++)
-        joined.set(i, __funnelshift_r(both[i], both[i + 1], 8 * shift));
-    if (joins)
-        *(lanes<u32, 4> *)(to - skew) = joined;
-    const u32 first = joins ? shift : 0, end = is_joined ? shift : 16;
-    UNROLLED
-    for (u32 i = 0; i < sizeof(V) / sizeof(T); i++)
-        if (i * (u32)sizeof(T) - first < end - first)
-            ((T *)to)[i] = v.get(i);
-    return true;
 }

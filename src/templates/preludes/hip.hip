@@ -15,6 +15,7 @@
 #define EACH_LANE(lane, lanes)                                                                     \
     for (u32 lane = __builtin_amdgcn_workitem_id_x(), once = 1; once; once = 0)
 #define AWAIT_EARLIER_KERNEL()
+#define ADMIT_NEXT_KERNEL()
 #define IN_FOURS _Pragma("unroll 4")
 #define DECLARE_LANES(type, name, lanes) type name[1]
 #define OWN(state, lane) (state)
@@ -38,9 +39,6 @@
 // Global memory takes a wide access at any alignment.
 #define CAN_ACCESS(vector, address) 1
 #define COPY_VECTOR(vector, to, from) __builtin_memcpy(to, from, sizeof(vector))
-
-#define LOAD_UNALIGNED(vector, type, v, from) COPY_VECTOR(vector, &(v), from)
-#define STORE_UNALIGNED(vector, type, to, v) (COPY_VECTOR(vector, to, &(v)), 1)
 
 DEVICE void barrier(void) {
     __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
