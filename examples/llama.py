@@ -4,6 +4,7 @@ import sys
 from typing import Any
 
 import torch
+from torch.nn.functional import pad
 from transformers import AutoModelForCausalLM, AutoTokenizer
 from transformers.models.llama import modeling_llama as llama
 
@@ -58,10 +59,10 @@ def layer(self: Any, x: Any, *_: Any, **options: Any) -> Any:
     return [self.mlp.down_proj(swiglu(self.mlp.gate_proj(x), self.mlp.up_proj(x))), h]
 
 
-def loss(logits: Any, labels: Any, num_items_in_batch: Any = None, **_: Any) -> Any:
-    labels = torch.nn.functional.pad(labels[..., 1:], (0, 1), value=-100)
-    count = 0 if num_items_in_batch is None else num_items_in_batch
-    return mean_loss(token_loss(logits, labels), labels, count=count)
+def loss(logits: Any, labels: Any, **options: Any) -> Any:
+    count, shifted = options.get("num_items_in_batch"), options.get("shift_labels")
+    labels = pad(labels[..., 1:], (0, 1), value=-100) if shifted is None else shifted
+    return mean_loss(token_loss(logits, labels), labels, count=0 if count is None else count)
 
 
 def patch(model: Any) -> None:

@@ -59,6 +59,12 @@ def test_a_parameter_as_a_scalar_of_a_backward_kernel(device):
     assert dx.tolist() == [6, 12] and alpha.grad.item() == 6
 
 
+def test_a_scalar_that_cannot_become_an_input_is_read(device):
+    y, alpha = torch.tensor([-1.0], device=device), torch.tensor(3.0, device=device)
+    y = y.as_subclass(type("Tagged", (torch.Tensor,), {}))
+    assert hipjit.unary("elu(x, alpha)").backward_from_output(y, y, alpha=alpha).item() == -2
+
+
 def test_gradients_that_would_be_lost_are_refused():
     alpha = leaf(3, "cpu")
     with pytest.raises(TypeError, match="must be a torch.Tensor"):

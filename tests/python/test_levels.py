@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from processes import run_python
 
 import hipjit
 
@@ -61,3 +62,33 @@ def test_bytes_stand_for_narrow_types():
     y, shifted = kernel(np.uint8([[0xF1, 0x87]]), np.uint8([128]))
     assert y.tolist() == [[2, -2, 14, -16]]
     assert_array_equal(shifted, np.uint8([[0x79, 0x0F]]), strict=True)
+
+
+def test_scratch_comes_from_the_arrays_library(build):
+    """Over stand-ins for CuPy and for the HIP runtime, which records a launch and runs nothing."""
+    program = f"""
+import contextlib, ctypes, hipjit, numpy, sys, types
+runtime = ctypes.CDLL({str(build / "tests/double6/libamdhip64.so.6")!r})
+pointer_of = ctypes.pythonapi.PyCapsule_GetPointer
+pointer_of.restype, pointer_of.argtypes = ctypes.c_void_p, [ctypes.py_object, ctypes.c_char_p]
+made, ROCM = [], 10
+
+class OnGpu:
+    device = contextlib.nullcontext()
+    def __init__(self, shape, dtype):
+        self.memory = numpy.zeros(shape, dtype)
+        made.append(self.memory)
+    def __dlpack__(self, stream):
+        capsule = self.memory.__dlpack__()
+        ctypes.c_int.from_address(pointer_of(capsule, b"dltensor") + 8).value = ROCM
+        return capsule
+
+cupy = sys.modules["cupy"] = types.ModuleType("cupy")
+cupy.ndarray, cupy.empty, cupy.dtype = OnGpu, OnGpu, numpy.dtype
+cupy.uint8, cupy.float32 = numpy.uint8, numpy.float32
+cupy.cuda = types.SimpleNamespace(get_current_stream=lambda _: types.SimpleNamespace(ptr=0))
+hipjit.define("f(x) {{ sum(x, per column) }}")(OnGpu((4096, 64), "f4"))
+x, y, scratch = made
+print(y.shape, scratch.dtype)
+"""
+    assert run_python(program) == "(64,) uint8\n"

@@ -14,7 +14,7 @@ from torch.autograd import forward_ad
 from torch.utils._device import DeviceContext
 
 from hipjit._arrays import HELD_AS_BYTES
-from hipjit._core import ArgumentError, as_number
+from hipjit._core import ArgumentError, KernelError, as_number
 from hipjit._rewrite import with_more_inputs
 from hipjit._signature import Identity, Parameter, kernel_of, signature_of, traits_of
 from hipjit._torch.op import OP, STORE
@@ -96,6 +96,14 @@ def _stores_in_place(has_levels: bool, tensors: Sequence[Tensor]) -> bool:
     return True
 
 
+def _can_be_read(value: Any) -> bool:
+    return (
+        is_plain(type(value))
+        and not (value.requires_grad and torch.is_grad_enabled())
+        and not any(ask() for ask in WATCHERS)
+    )
+
+
 def call_operator(identity: Identity, inputs: Sequence[Any], keywords: dict[str, Any]) -> Any:
     out = keywords.get("out")
     outputs = () if out is None else out if isinstance(out, tuple | list) else (out,)
@@ -120,13 +128,21 @@ def call_operator(identity: Identity, inputs: Sequence[Any], keywords: dict[str,
     scalars = kernel_of(identity)._bind(types, dict(keywords))
     variable = tuple(i for i, value in enumerate(scalars) if isinstance(value, _VARIABLE))
     numbers = [as_number(value) for i, value in enumerate(scalars) if i not in variable]
-    added = [_as_input(scalars[i], signature.scalars[i], device) for i in variable]
-    has_levels = traits_of(identity, types).has_levels
+    try:
+        added = [_as_input(scalars[i], signature.scalars[i], device) for i in variable]
+        identity = with_more_inputs(identity, types, variable) if variable else identity
+    except (ArgumentError, KernelError):  # The host can still read what cannot become an input.
+        if not all(_can_be_read(scalars[i]) for i in variable):
+            raise
+        read = {s.name: as_number(x) for s, x in zip(signature.scalars, scalars, strict=True)}
+        return kernel_of(identity)(*inputs, out=out, **read)
+    tensors += added
+    has_levels = traits_of(identity, type_names(tensors)).has_levels
     in_place = bool(outputs) and _stores_in_place(has_levels, operands + added)
-    if variable or not (inputs or in_place):  # The dispatcher finds the device by a tensor.
-        identity = with_more_inputs(identity, types, variable)
-        tensors += added or [torch.zeros((), dtype=torch.bool, device=device)]
-        numbers += [0] * (len(signature_of(identity).scalars) - len(numbers))
+    if not tensors and not in_place:  # The dispatcher finds the device by a tensor.
+        identity = with_more_inputs(identity, types, ())
+        tensors.append(torch.zeros((), dtype=torch.bool, device=device))
+    numbers += [0] * (len(signature_of(identity, type_names(tensors)).scalars) - len(numbers))
     if in_place:
         lacks_some = any(y is None for y in outputs)
         results = empty_outputs(identity, tensors, outputs) if lacks_some else list(outputs)

@@ -10,7 +10,7 @@ from torch import Tensor
 from hipjit._core import MAX_TENSORS, Kernel, KernelError
 from hipjit._rewrite import derived, is_narrow_float, widened, with_levels
 from hipjit._signature import Identity, kernel_of, signature_of, traits_of, with_gradients
-from hipjit._torch.shapes import DTYPES, Shape, is_concrete, job_of, padded, same_shape, type_names
+from hipjit._torch.shapes import DTYPES, Shape, job_of, padded, same_shape, type_names
 
 Scalars = tuple[int | float, ...]
 
@@ -28,6 +28,7 @@ class _Step(NamedTuple):
     kernel: Kernel
     positions: tuple[int, ...]  # of the inputs whose gradients it gives
     types: tuple[str, ...]  # of its operands
+    dtypes: list[torch.dtype]  # the same, but uint8 for bytes that stand for a narrow type
     scalar_names: list[str]
     reads: int  # a bit for each input of the forward kernel
 
@@ -59,8 +60,14 @@ def _steps(identity: Identity, types: tuple[str, ...], wanted: tuple[int, ...]) 
         _, inputs, _, scalars = signature_of(backward, seeds + types)
         declared, names = tuple(str(x.dtype) for x in inputs), [s.name for s in scalars]
         reads = traits_of(backward, seeds + types).reads >> len(seeds)
-        steps.append(_Step(kernel_of(backward), batch, declared, names, reads))
+        pairs = zip(seeds + types, declared, strict=True)
+        dtypes = [DTYPES[given if given == "u8" else name] for given, name in pairs]
+        steps.append(_Step(kernel_of(backward), batch, declared, dtypes, names, reads))
     return steps
+
+
+def _positions(needed: Sequence[bool]) -> tuple[int, ...]:
+    return tuple(i for i, need in enumerate(needed) if need)
 
 
 def _level_for(shape: Shape, whole: Shape) -> str | None:
@@ -73,11 +80,12 @@ def _level_for(shape: Shape, whole: Shape) -> str | None:
 @lru_cache(4096)
 def _plan(
     identity: Identity,
-    types: tuple[str, ...],
-    wanted: tuple[int, ...],
-    shapes: tuple[Shape, ...],
+    forms: tuple[tuple[Shape, torch.dtype], ...],
+    needed: tuple[bool, ...],
     may_add_levels: bool,
 ) -> _Plan:
+    shapes, types = [shape for shape, _ in forms], type_names([_Unread(*x) for x in forms])
+    wanted = _positions(needed)
     signature = signature_of(identity, types)
     job = job_of(signature, shapes)
     wholes = {i: job.shape_of(signature.inputs[i]) for i in wanted if signature.inputs[i].has_rows}
@@ -97,38 +105,37 @@ def _plan(
     return _Plan(_steps(identity, types, wanted), levels)
 
 
-def _plan_for(identity: Identity, inputs: Sequence[Any], needed: Sequence[bool], dy: Any) -> _Plan:
-    shapes = tuple([x.shape for x in inputs])
-    wanted = tuple([i for i, need in enumerate(needed) if need])
+def _plan_for(
+    identity: Identity, inputs: Sequence[Any], needed: tuple[bool, ...], dy: Any
+) -> _Plan:
+    forms = tuple([(x.shape, x.dtype) for x in inputs])
     # Sums across rows would keep vmap from one launch, and DTensor from shards of columns.
     is_split = torch._C._are_functorch_transforms_active() or hasattr(dy, "placements")
-    plan = _plan if is_concrete(shapes) else _plan.__wrapped__
-    return plan(identity, type_names(inputs), wanted, shapes, not is_split)
+    try:
+        return _plan(identity, forms, needed, not is_split)
+    except TypeError:  # A symbolic shape has no hash.
+        return _plan.__wrapped__(identity, forms, needed, not is_split)
 
 
-def _operands(given: Sequence[Any], types: tuple[str, ...]) -> list[Tensor]:
-    """Bytes that stand for a narrow type are left as they are."""
-    dtypes = [
-        x.dtype if x.dtype == torch.uint8 else DTYPES[t] for x, t in zip(given, types, strict=True)
-    ]
-    operands = [
-        x if x.dtype == dtype or isinstance(x, _Unread) else x.to(dtype)
-        for x, dtype in zip(given, dtypes, strict=True)
-    ]
-    for i, (x, dtype) in enumerate(zip(operands, dtypes, strict=True)):
-        if isinstance(x, _Unread):
+def _operands(given: Sequence[Any], dtypes: list[torch.dtype]) -> list[Tensor]:
+    operands: list[Tensor] = []
+    for x, dtype in zip(given, dtypes, strict=True):
+        if type(x) is _Unread:
             # One that is at hand has the usual strides, and so leaves the launch its best variant.
-            alike = [y for y in operands[:i] if y.dtype == dtype and same_shape(y.shape, x.shape)]
-            operands[i] = alike[0] if alike else given[0].new_empty((), dtype=dtype).expand(x.shape)
+            alike = [y for y in operands if y.dtype == dtype and same_shape(y.shape, x.shape)]
+            x = alike[0] if alike else given[0].new_empty((), dtype=dtype).expand(x.shape)
+        operands.append(x if x.dtype == dtype else x.to(dtype))
     return operands
 
 
 def _gradients(steps: list[_Step], scalars: Scalars, operands: Sequence[Any]) -> dict[int, Tensor]:
     gradients: dict[int, Tensor] = {}
-    for kernel, positions, types, names, _ in steps:
-        operands = _operands(operands, types)
-        result = kernel(*operands, **dict(zip(names, scalars, strict=True)))
-        gradients.update(zip(positions, result if len(positions) > 1 else (result,), strict=True))
+    for kernel, positions, _, dtypes, names, _ in steps:
+        operands = _operands(operands, dtypes)
+        keywords = dict(zip(names, scalars, strict=True)) if names else {}
+        result = kernel(*operands, **keywords)
+        for i, dx in enumerate(result if len(positions) > 1 else (result,)):
+            gradients[positions[i]] = dx
     return gradients
 
 
@@ -137,34 +144,39 @@ def _input_gradients(
     scalars: Scalars,
     incoming: Sequence[Tensor | None],
     inputs: Sequence[Any],
-    needed: Sequence[bool],
+    needed: tuple[bool, ...],
 ) -> list[Tensor | None]:
     """Autograd then sums each to its input's shape and, after that, rounds it to its type."""
-    seeds = [dy for dy in incoming if dy is not None and dy.is_floating_point()]
-    seeds = [dy if dy.layout == torch.strided else dy.to_dense() for dy in seeds]
+    seeds = [
+        dy if dy.layout == torch.strided else dy.to_dense()
+        for dy in incoming
+        if dy is not None and dy.is_floating_point()
+    ]
     steps, levels = _plan_for(identity, inputs, needed, seeds[0])
     operands = list(inputs)
     for i, level in levels.items():
         x, shape = inputs[i], inputs[i].shape[-1:] if level == "per column" else ()
         operands[i] = x._replace(shape=shape) if isinstance(x, _Unread) else x.reshape(shape)
-    found = _gradients(steps, scalars, seeds + operands)
-    for i, dx in found.items():
-        if i in levels:
-            found[i] = dx.reshape(inputs[i].shape)
-        elif dx.dim() < len(inputs[i].shape):  # per row or per tensor, and given with a last axis
-            found[i] = dx.unsqueeze(-1)
-    return [found.get(i) for i in range(len(inputs))]
+    gradients: list[Tensor | None] = [None] * len(inputs)
+    for i, dx in _gradients(steps, scalars, seeds + operands).items():
+        shape = inputs[i].shape
+        # An input that is per row or per tensor may have been given with a last axis.
+        gradients[i] = (
+            dx.reshape(shape) if i in levels else dx.unsqueeze(-1) if dx.dim() < len(shape) else dx
+        )
+    return gradients
 
 
 def prepare(identity: Identity, types: tuple[str, ...], tensors: Sequence[Tensor]) -> None:
     """Loads what autograd would launch for these inputs. One tensor may stand for them all."""
-    signature = signature_of(identity, types)
-    if not any(y.is_float for y in signature.outputs):
+    try:
+        if len(tensors) == len(types):
+            needed = tuple(x.requires_grad for x in tensors)
+            steps = _plan_for(identity, tensors, needed, None).steps
+        else:
+            steps = _steps(identity, types, with_gradients(signature_of(identity, types).inputs))
+    except KernelError:  # There is no such gradient, which need not stop the forward pass.
         return
-    if len(tensors) == len(types):
-        steps = _plan_for(identity, tensors, [x.requires_grad for x in tensors], None).steps
-    else:
-        steps = _steps(identity, types, with_gradients(signature.inputs))
     for step in steps:
         step.kernel._prepare(step.types, tensors[0])
 
@@ -174,7 +186,7 @@ def unread_inputs(
     identity: Identity, types: tuple[str, ...], needed: tuple[bool, ...]
 ) -> tuple[int, ...]:
     try:
-        steps = _steps(identity, types, tuple(i for i, need in enumerate(needed) if need))
+        steps = _steps(identity, types, _positions(needed))
     except KernelError:  # It is raised again if a gradient is ever asked for.
         return ()
     return tuple(i for i in range(len(types)) if not any(step.reads >> i & 1 for step in steps))
@@ -233,7 +245,9 @@ class KernelFunction(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def backward(ctx: Any, *incoming: Tensor | None) -> tuple[Tensor | None, ...]:
         identity, scalars, forms = ctx.call
-        inputs = [_Unread(*forms[i]) if x is None else x for i, x in enumerate(ctx.saved_tensors)]
+        inputs = ctx.saved_tensors
+        if forms:
+            inputs = [_Unread(*forms[i]) if x is None else x for i, x in enumerate(inputs)]
         needed = ctx.needs_input_grad[1:]
         return None, *_input_gradients(identity, scalars, incoming, inputs, needed)
 

@@ -41,10 +41,6 @@ def same_shape(a: Sequence[int], b: Sequence[int]) -> bool:
     return len(a) == len(b) and all(_is_known(m == n) for m, n in zip(a, b, strict=True))
 
 
-def is_concrete(shapes: Sequence[Shape]) -> bool:
-    return all(type(extent) is int for shape in shapes for extent in shape)
-
-
 def padded(shape: Shape, rank: int) -> tuple[int, ...]:
     return (1,) * (rank - len(shape)) + tuple(shape)
 
@@ -98,7 +94,7 @@ def job_of(signature: Signature, shapes: Sequence[Shape]) -> Job:
 
 def check_shapes(identity: Identity, types: tuple[str, ...], shapes: Sequence[Shape]) -> None:
     """Symbolic ones are checked at the launch."""
-    if is_concrete(shapes):
+    if all(type(extent) is int for shape in shapes for extent in shape):
         kernel_of(identity)._check_shapes(types, tuple(map(tuple, shapes)))
 
 
