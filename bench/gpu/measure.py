@@ -55,13 +55,13 @@ def _capture(runner: Runner, sets: list[Operands], calls: int) -> Callable[[], o
     return lambda: (graph.replay(), results)
 
 
-def _copies(moved: int, calls: int) -> Callable[[], object]:
+def copies(moved: int, calls: int) -> Callable[[], object]:
     """Not captured: in a graph the same copy is a fifth slower, which would flatter everyone."""
     source, destination = torch.randint(256, (2, moved // 2), dtype=torch.uint8, device="cuda")
     return lambda: [destination.copy_(source) for _ in range(calls)]
 
 
-def _seconds(work: Callable[[], object]) -> float:
+def device_seconds(work: Callable[[], object]) -> float:
     start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
     work()  # so that the device is busy, and the host's time to launch is hidden
     start.record()
@@ -83,12 +83,12 @@ def device_times(case: Case, with_peers: bool) -> dict[str, Any]:
     work["hipjit"]()
     _check(case, sets[0])
     if moved >= FOOTPRINT:
-        work["copy"] = _copies(moved, calls)
+        work["copy"] = copies(moved, calls)
     for name, make in PEERS.items() if with_peers else ():
         if runner := make(case):
             work[name] = _capture(runner, sets, calls)
 
-    rounds = [{name: _seconds(run) / calls for name, run in work.items()} for _ in range(ROUNDS)]
+    rounds = [{name: device_seconds(run) / calls for name, run in work.items()} for _ in range(ROUNDS)]
     seconds = {name: statistics.median(times[name] for times in rounds) for name in work}
     return {"name": case.name, "type": TYPE_NAMES[case.dtype], "bytes": moved, "seconds": seconds}
 
