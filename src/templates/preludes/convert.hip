@@ -150,7 +150,7 @@ DEVICE f8e8m0 to_f8e8m0(f32 value) {
 
 // Shifted to where f32 keeps its last exponent bits, the magnitude only needs scaling.
 DEVICE f32 from_f4e2m1(f4e2m1 bits) {
-    return f32_from_bits((bits & 7) << 22 | (bits & 8) << 28) * 0x1p126f;
+    return f32_from_bits((bits & 7) << 22 | (bits & 8u) << 28) * 0x1p126f;
 }
 
 // The code is the least of three lines, each rounded by a sum with 2^23. It has no NaN, so one
