@@ -247,6 +247,7 @@ node *build_op(graph *g, op_id op, node *const *args) {
 }
 
 node *build_like(graph *g, const node *n, node *const *args) {
+    assert(args[0] || n->op != OP_CONVERT);
     if (n->op == OP_CONVERT)
         return build_convert(g, args[0], n->type);
     if (n->arity && ops[n->op].role == ROLE_PLAIN)

@@ -23,18 +23,20 @@ static void grow(graph *g) {
             *slot_for(g, old.slots[i]) = old.slots[i];
 }
 
+// Whether the op makes a truth value of truth values.
+static bool keeps_truth(op_id op) {
+    return op == OP_SELECT || op == OP_BIT_AND || op == OP_BIT_OR || op == OP_BIT_XOR ||
+           op == OP_MIN || op == OP_MAX || op == OP_LARGEST || op == OP_SMALLEST ||
+           op == OP_DETACH || ops[op].role == ROLE_CUT || ops[op].role == ROLE_JOIN;
+}
+
 static bool is_truth(const node *n) {
-    if (n->op == OP_CONVERT || n->op == OP_LOOK_UP)
+    if (n->args[0] && (n->op == OP_CONVERT || n->op == OP_LOOK_UP))
         return n->args[0]->type == JIT_BOOL;
-    if (n->op == OP_LARGEST || n->op == OP_SMALLEST || n->op == OP_DETACH ||
-        ops[n->op].role == ROLE_CUT)
-        return n->args[0]->is_truth;
-    if (n->op == OP_SELECT)
-        return n->args[1]->is_truth && n->args[2]->is_truth;
-    if (n->op == OP_BIT_AND || n->op == OP_BIT_OR || n->op == OP_BIT_XOR || n->op == OP_MIN ||
-        n->op == OP_MAX || ops[n->op].role == ROLE_JOIN)
-        return n->args[0]->is_truth && n->args[1]->is_truth;
-    return ops[n->op].gives_truth;
+    bool all = keeps_truth(n->op);
+    for (unsigned a = n->op == OP_SELECT; a < MAX_ARITY && n->args[a]; a++)
+        all &= n->args[a]->is_truth;
+    return all || ops[n->op].gives_truth;
 }
 
 // An elementwise op varies with whatever its operands do.

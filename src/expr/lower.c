@@ -174,6 +174,8 @@ static node *lower_node(graph *g, const node *n, const node_order *order, node *
     node *args[MAX_ARITY] = {0};
     for (unsigned a = 0; a < n->arity; a++)
         args[a] = copies[order->position[n->args[a]->id]];
+    if (!args[0])
+        return build_like(g, n, args);
     if (n->op == OP_TOP || n->op == OP_SUM_EXP)
         return lower_maximum(g, n, args, reads_once);
     if (n->op == OP_TOP_PLACE && reads_once && is_along_row(n) && is_column(args[1]))

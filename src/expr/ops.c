@@ -61,7 +61,7 @@ static op_parameter read_parameter(slice text) {
 }
 
 static void build_index(void) {
-    for (op_id op = 0; op < OP_COUNT; op++) {
+    for (op_id op = 0; op != OP_COUNT; op++) {
         op_signature *signature = &signatures[op];
         slice piece;
         for (slice rest = slice_of(ops[op].names); slice_next(&rest, ' ', &piece);) {

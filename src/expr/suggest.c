@@ -38,7 +38,7 @@ void suggestion_consider(suggestion *s, slice name) {
 }
 
 void suggestion_consider_ops(suggestion *s, bool functions) {
-    for (op_id op = 0; op < OP_COUNT; op++) {
+    for (op_id op = 0; op != OP_COUNT; op++) {
         if (!op_is_listed(op) || (ops[op].parameters != NULL) != functions)
             continue;
         for (slice rest = slice_of(ops[op].names), name; slice_next(&rest, ' ', &name);)

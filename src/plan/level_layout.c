@@ -43,7 +43,7 @@ static jit_status place_operand(const program *p, const job_shape *job, unsigned
         axes->stride[d][i] = d <= leading ? strides[leading - d] : 0;
     tensor_shape own = shapes_of_operand(p, job, i);
     l->own_extent[0][i] = has_columns && own.rank ? own.extents[own.rank - 1] : 1;
-    if (p->forms[i].is_table) {
+    if (p->forms[i].is_table && t->rank > 0) {
         l->own_extent[1][i] = t->shape[0];
         l->stride[1][i] = strides[0];
     }

@@ -11,7 +11,7 @@ TestSuite(targets, .init = sandbox_enter_cpu, .fini = sandbox_leave);
 // Ops are summed some at a time, which keeps their narrow forms and makes few kernels.
 static void add_sums(batch *b, jit_dtype type, bool backward) {
     const char *t = jit_dtype_name(type), *statements = "", *sum = "x";
-    for (op_id op = 0, terms = 0; op < OP_COUNT; op++) {
+    for (op_id op = 0, terms = 0; op != OP_COUNT; op++) {
         if (op_takes(op, type) && !(backward && op == OP_NEXTAFTER)) {
             sum = formatted("%s + %s", sum, call_of(op, &statements));
             terms++;

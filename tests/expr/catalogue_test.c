@@ -31,7 +31,7 @@ Test(catalogue, has_every_promised_name) {
 }
 
 Test(catalogue, no_name_hides_another) {
-    for (op_id op = 0; op < OP_COUNT; op++) {
+    for (op_id op = 0; op != OP_COUNT; op++) {
         cr_assert(!op_is_listed(op) || ops[op].help[0], "%s has no help", ops[op].names);
         for (slice rest = slice_of(ops[op].names), name; slice_next(&rest, ' ', &name);) {
             // The parser tells max(v) from max(a, b) by the count of operands.

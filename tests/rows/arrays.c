@@ -66,6 +66,13 @@ array array_rows(array a, int64_t first, int64_t count) {
     return (array){a.dtype, a.shape, count * each, a.at + first * each};
 }
 
+array array_moved(array a, array direction, long double distance) {
+    array moved = array_filled(a.dtype, a.shape, 0);
+    for (int64_t i = 0; i < moved.count; i++)
+        moved.at[i] = a.at[i] + distance * direction.at[i];
+    return moved;
+}
+
 static view place(array a, placing how, buffer *in, uint64_t *seed) {
     view v = {in, GUARD_BYTES + (how == SHIFTED ? types[a.dtype].size : 0), a.dtype, a.shape.rank};
     memcpy(v.shape, a.shape.extents, sizeof v.shape);

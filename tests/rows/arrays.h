@@ -30,6 +30,8 @@ array array_from(jit_dtype dtype, shape s, const long double *values, size_t cou
 array array_random(jit_dtype dtype, shape s, uint64_t *seed);
 // Rows `first` and on, of an array whose first axis counts them. It shares their values.
 array array_rows(array a, int64_t first, int64_t count);
+// a + distance*direction
+array array_moved(array a, array direction, long double distance);
 void arrays_forget(void);
 
 #define LIST(...) (const long double[]){__VA_ARGS__}, COUNT_OF(((long double[]){__VA_ARGS__}))
@@ -65,7 +67,7 @@ typedef struct {
 results try_launch(jit_kernel *kernel, request r);
 // The kernel must be accepted, and the launch succeed.
 results launch_text(const char *definition, request r);
-#define RUN(definition, ...) launch_text(definition, (request){.inputs = {__VA_ARGS__}})
+#define LAUNCH(definition, ...) launch_text(definition, (request){.inputs = {__VA_ARGS__}})
 
 // The tolerance is relative to the larger of 1 and the wanted value. NaN matches NaN.
 void expect_array(const char *what, array got, array wanted, double tolerance);

@@ -19,8 +19,8 @@ TEST_WITH_WAVES(gradients, a_weights_gradient_is_rounded_once)
 Test(gradients, ties_share_and_detach_stops) {
     array x = ARRAY(F32, SHAPE(2, 4), 1, 7, 7, 3, 7, 0, 0, 0);
     results got =
-        RUN("backward f(x, y, z) { max(x), min(y, per tensor), z*detach(z) }", ROW(F32, 1, 5),
-            ARRAY(F32, ONE_VALUE, 6), array_filled(F32, x.shape, 1), x, x, x);
+        LAUNCH("backward f(x, y, z) { max(x), min(y, per tensor), z*detach(z) }", ROW(F32, 1, 5),
+               ARRAY(F32, ONE_VALUE, 6), array_filled(F32, x.shape, 1), x, x, x);
     EXPECT(got.at[0], 0, 0, 0.5, 0.5, 0, 5, 0, 0, 0);
     EXPECT(got.at[1], 0, 0, 0, 0, 0, 0, 2, 2, 2);
     expect_array("dz", got.at[2], x, 0);
@@ -28,25 +28,25 @@ Test(gradients, ties_share_and_detach_stops) {
 
 Test(gradients, masked_entries_have_none) {
     array x = ROW(F32, -INFINITY, 0, 0), dy = ROW(F32, 1, 2, 4);
-    results got = RUN("backward f(x, y, z) { e = exp(y - max(y)); softmax(x), e/sum(e), "
-                      "logsumexp(z) }",
-                      dy, dy, ARRAY(F32, ONE_VALUE, 2), x, x, x);
+    results got = LAUNCH("backward f(x, y, z) { e = exp(y - max(y)); softmax(x), e/sum(e), "
+                         "logsumexp(z) }",
+                         dy, dy, ARRAY(F32, ONE_VALUE, 2), x, x, x);
     EXPECT(got.at[0], 1e-6, 0, -0.5, 0.5);
     EXPECT(got.at[1], 1e-6, 0, -0.5, 0.5);
     EXPECT(got.at[2], 1e-6, 0, 1, 1);
 }
 
 Test(gradients, a_branch_not_taken_adds_nothing) {
-    results got = RUN("backward f(x) { n = sqrt(sum(x*x)); n > 0 ? x/n : 0 }",
-                      ARRAY(F32, SHAPE(2, 2), 1, 1, 0, 5), ARRAY(F32, SHAPE(2, 2), 0, 0, 3, 4));
+    results got = LAUNCH("backward f(x) { n = sqrt(sum(x*x)); n > 0 ? x/n : 0 }",
+                         ARRAY(F32, SHAPE(2, 2), 1, 1, 0, 5), ARRAY(F32, SHAPE(2, 2), 0, 0, 3, 4));
     EXPECT(got.at[0], 1e-6, 0, 0, -0.48, 0.36);
 }
 
 Test(gradients, of_an_unused_input_are_zeros_of_its_shape) {
     array x = array_filled(F32, SHAPE(2, 4), 1);
-    results got = RUN("backward[w, r, g, s] f(x, w per column, r per row, g per 2; s) { sum(x) }",
-                      ROW(F32, 1, 1), x, ROW(F32, 1, 2, 3, 4), ROW(F32, 1, 2),
-                      array_filled(F32, SHAPE(2, 2), 1));
+    results got = LAUNCH(
+        "backward[w, r, g, s] f(x, w per column, r per row, g per 2; s) { sum(x) }", ROW(F32, 1, 1),
+        x, ROW(F32, 1, 2, 3, 4), ROW(F32, 1, 2), array_filled(F32, SHAPE(2, 2), 1));
     EXPECT(got.at[0], 0, 0, 0, 0, 0);
     EXPECT(got.at[1], 0, 0, 0);
     EXPECT(got.at[2], 0, 0, 0, 0, 0);
@@ -54,8 +54,8 @@ Test(gradients, of_an_unused_input_are_zeros_of_its_shape) {
 }
 
 Test(gradients, keep_both_lengths_where_they_cut_nothing) {
-    results got = RUN("backward[w] f(x, w) { a, b = halves(x); a + w }", ROW(F32, 5, 6),
-                      ROW(F32, 1, 2, 3, 4), ROW(F32, 0, 0));
+    results got = LAUNCH("backward[w] f(x, w) { a, b = halves(x); a + w }", ROW(F32, 5, 6),
+                         ROW(F32, 1, 2, 3, 4), ROW(F32, 0, 0));
     EXPECT(got.at[0], 0, 5, 6);
 }
 
@@ -70,9 +70,7 @@ static long double dot(array a, array b) {
 // The outputs, each times its weight, once an input has moved along `direction`.
 static long double moved_total(jit_kernel *kernel, request r, const array *weights, size_t moved,
                                array direction, double distance) {
-    r.inputs[moved] = array_from(F64, direction.shape, r.inputs[moved].at, (size_t)direction.count);
-    for (int64_t i = 0; i < direction.count; i++)
-        r.inputs[moved].at[i] += distance * direction.at[i];
+    r.inputs[moved] = array_moved(r.inputs[moved], direction, distance);
     results got = try_launch(kernel, r);
     assert_ok(got.status);
     long double total = 0;

@@ -3,14 +3,17 @@
 
 TestSuite(invariance, .init = sandbox_enter, .fini = sandbox_leave);
 
-static const char along_rows[] =
-    "f(x: f32, w: f32 per column) { layer_norm(softmax(x*w), 1e-9), sum(x), logsumexp(x), "
-    "sum(x*x, per 64) }";
+// Sums across rows change how rows are dealt, so there is a kernel with them too.
+#define ALONG_ROWS                                                                                 \
+    "f(x: f32, w: f32 per column) { y = layer_norm(softmax(x*w), 1e-9); "                          \
+    "y, sum(x), logsumexp(x), sum(x*x, per 64)"
+static const char *const kernels[] = {ALONG_ROWS " }", ALONG_ROWS ", sum(y, per column) }"};
 
-static void check_batch(request r, results whole, int64_t first, int64_t count) {
+static void check_batch(const char *kernel, request r, results whole, int64_t first,
+                        int64_t count) {
     int64_t columns = r.inputs[1].count;
     r.inputs[0] = array_rows(r.inputs[0], first, count);
-    results part = launch_text(along_rows, r);
+    results part = launch_text(kernel, r);
     for (int i = 0; i < 4; i++)
         expect_array(
             formatted("output %d of %jd rows of %jd, placing %d", i, count, columns, r.placing),
@@ -19,25 +22,32 @@ static void check_batch(request r, results whole, int64_t first, int64_t count) 
 
 // Row counts on either side of each power of two reach every way to deal rows to blocks, and a
 // shifted operand takes another variant.
-static void a_row_is_the_same_in_any_batch(unsigned wave) {
+static void check_batches(const char *kernel, int64_t most) {
     static const int64_t lengths[] = {1, 8, 33, 128, 769, 1024, 4096, 20000, 33024, 131072, 600064};
-    bool is_cpu = wave || !(strstr(jit_target(NULL), "gfx") || strstr(jit_target(NULL), "sm_"));
-    int64_t most = (int64_t)size_cap(is_cpu ? 1 << 19 : 1 << 23);
     for (size_t i = 0; i < COUNT_OF(lengths); i++) {
         uint64_t seed = i;
         int64_t n = lengths[i], rows = MIN(MAX(most / n, 3), 4097);
         request r = {
             {array_random(F32, SHAPE(rows, n), &seed), array_random(F32, SHAPE(n), &seed)}};
-        results whole = launch_text(along_rows, r);
+        results whole = launch_text(kernel, r);
         for (int64_t count = 1; count < rows; count *= count < 4 || count >= 256 ? 4 : 8)
             for (int64_t fewer = 0; fewer < MIN(count, 2); fewer++) {
                 r.placing = fewer ? DENSE : SHIFTED;
-                check_batch(r, whole, random_between(&seed, 0, rows - count), count - fewer);
+                check_batch(kernel, r, whole, random_between(&seed, 0, rows - count),
+                            count - fewer);
             }
         r.placing = DENSE;
-        check_batch(r, whole, rows - 1, 1);
+        check_batch(kernel, r, whole, rows - 1, 1);
         arrays_forget();
     }
+}
+
+// The CPU compiles slowly, so there each wave takes one of the kernels.
+static void a_row_is_the_same_in_any_batch(unsigned wave) {
+    bool is_gpu = strstr(jit_target(NULL), "gfx") || strstr(jit_target(NULL), "sm_");
+    for (size_t i = 0; i < COUNT_OF(kernels); i++)
+        if (is_gpu || i == (wave == 64))
+            check_batches(kernels[i], (int64_t)size_cap(is_gpu ? 1 << 22 : 1 << 19));
 }
 TEST_WITH_WAVES(invariance, a_row_is_the_same_in_any_batch)
 

@@ -49,15 +49,15 @@ static unsigned nearest_f4(long double x) {
 
 Test(narrow, floats_round_to_even_and_saturate) {
     const char *kernel = "f(x) -> (f4e2m1, i4, u4, f32) { x, x, x, f4e2m1(x) }";
-    EXPECT(RUN(kernel, ROW(F32, .25, .75, 1.25, 1.75, 2.5, 3.5, 5, INFINITY)).at[3], 0, 0, 1, 1, 2,
-           2, 4, 4, 6);
+    EXPECT(LAUNCH(kernel, ROW(F32, .25, .75, 1.25, 1.75, 2.5, 3.5, 5, INFINITY)).at[3], 0, 0, 1, 1,
+           2, 2, 4, 4, 6);
     array x = array_filled(F32, SHAPE(3 * 160), 0);
     for (int i = 0; i < x.count; i++) {
         float step = (float)(i / 3 - 80) / 4; // NOLINT(bugprone-integer-division)
         x.at[i] = i % 3 == 0 ? step : nextafterf(step, i % 3 == 1 ? 99 : -99);
     }
     x.at[0] = -INFINITY, x.at[1] = 1e30;
-    results got = RUN(kernel, x);
+    results got = LAUNCH(kernel, x);
     for (int i = 0; i < x.count; i++) {
         long double whole = rintl(x.at[i]);
         const int codes[] = {(int)nearest_f4(x.at[i]), (int)fminl(fmaxl(whole, -8), 7) & 15,
@@ -76,13 +76,13 @@ Test(narrow, f8e8m0_converts_as_in_pytorch) {
     array codes = every_byte(U8), powers = array_filled(F32, codes.shape, NAN);
     for (int i = 0; i < 255; i++)
         powers.at[i] = ldexpl(1, i - 127);
-    results got = RUN(kernel, codes, powers);
+    results got = LAUNCH(kernel, codes, powers);
     for (int i = 0; i < 255; i++)
         cr_assert(got.at[0].at[i] == powers.at[i] && got.at[1].at[i] == i, "%d", i);
     cr_assert(isnan(got.at[0].at[255]) && got.at[1].at[255] == 255);
-    got =
-        RUN(kernel, ROW(U8, 0),
-            ROW(F32, 0, 1e-45, 0x1.2p-127, 1.4999999, 1.5, 3, -4, 0x1.7p127, 0x1.8p127, INFINITY));
+    got = LAUNCH(
+        kernel, ROW(U8, 0),
+        ROW(F32, 0, 1e-45, 0x1.2p-127, 1.4999999, 1.5, 3, -4, 0x1.7p127, 0x1.8p127, INFINITY));
     EXPECT(got.at[1], 0, 0, 0, 1, 127, 128, 129, 129, 254, 255, 255);
 }
 
@@ -94,13 +94,13 @@ static void mxfp4_goes_there_and_back(unsigned wave) {
         long double value = i % 200 % 32 == 5 ? 6 : value_of(JIT_F4E2M1, random_next(&seed) % 16);
         x.at[i] = ldexpl(value, 3 * group - 9);
     }
-    results packed = RUN("f(x) -> (f4e2m1, f8e8m0 per 32) "
-                         "{ s = exp2(floor(log2(max(abs(x), per 32))) - 2); x/s, s }",
-                         x);
+    results packed = LAUNCH("f(x) -> (f4e2m1, f8e8m0 per 32) "
+                            "{ s = exp2(floor(log2(max(abs(x), per 32))) - 2); x/s, s }",
+                            x);
     expect_shape(packed.at[0], JIT_F4E2M1, SHAPE(3, 100));
     expect_shape(packed.at[1], JIT_F8E8M0, SHAPE(3, 7));
-    expect_array("MXFP4", RUN("f(q, s per 32) -> bf16 { q*s }", packed.at[0], packed.at[1]).at[0],
-                 x, 0);
+    expect_array("MXFP4",
+                 LAUNCH("f(q, s per 32) -> bf16 { q*s }", packed.at[0], packed.at[1]).at[0], x, 0);
 }
 TEST_WITH_WAVES(narrow, mxfp4_goes_there_and_back)
 
@@ -114,15 +114,15 @@ Test(narrow, pairs_of_nibbles_may_be_cut_picked_and_slotted) {
     EXPECT(got.at[0], 0, 0x43, 0x21, 0x87, 0x65);
     EXPECT(got.at[1], 0, 13, 14, 15, 0, 9, 10, 11, 12);
     EXPECT(got.at[2], 0, 0x65, 0x87, 0x21, 0x43, 0x11, 0x11);
-    got = RUN("f(q: u4) -> (u4, u8) { a, b = pairs(q); interleave(b, a), a }", r.inputs[0]);
+    got = LAUNCH("f(q: u4) -> (u4, u8) { a, b = pairs(q); interleave(b, a), a }", r.inputs[0]);
     EXPECT(got.at[0], 0, 0x12, 0x34, 0x56, 0x78);
     EXPECT(got.at[1], 0, 1, 3, 5, 7);
 }
 
 Test(narrow, bitcast_reads_the_bits) {
-    results got = RUN("f(x: f32, n: i16) -> (u32, u16, f32) "
-                      "{ bitcast(x, u32), bitcast(bf16(x), u16), bitcast(n, f16) }",
-                      ROW(F32, -1.5, 1.00390625 + 0x1p-20), ROW(I16, 0x3c00, -0x4000));
+    results got = LAUNCH("f(x: f32, n: i16) -> (u32, u16, f32) "
+                         "{ bitcast(x, u32), bitcast(bf16(x), u16), bitcast(n, f16) }",
+                         ROW(F32, -1.5, 1.00390625 + 0x1p-20), ROW(I16, 0x3c00, -0x4000));
     EXPECT(got.at[0], 0, 0xbfc00000, 0x3f808008);
     EXPECT(got.at[1], 0, 0xbfc0, 0x3f81);
     EXPECT(got.at[2], 0, 1, -2);

@@ -2,7 +2,9 @@
 // tries other kernels.
 #include "base/settings.h"
 #include "plan/shapes.h"
+#include "plan/variants.h"
 #include "rows/random_kernels.h"
+#include "support/process.h"
 
 #include <stdlib.h>
 
@@ -58,9 +60,7 @@ static long double moved_total(const random_kernel *k, const request *r, int mov
     array inputs[KERNEL_INPUTS];
     for (int i = 0; i < KERNEL_INPUTS; i++)
         inputs[i] = r->inputs[KERNEL_OUTPUTS + i];
-    inputs[moved] = array_from(F64, direction.shape, inputs[moved].at, (size_t)direction.count);
-    for (int64_t at = 0; at < direction.count; at++)
-        inputs[moved].at[at] += distance * direction.at[at];
+    inputs[moved] = array_moved(inputs[moved], direction, distance);
     evaluated outputs[KERNEL_OUTPUTS];
     random_kernel_evaluate(k, inputs, outputs);
     long double total = 0;
@@ -123,3 +123,39 @@ static void gradients_match_differences(unsigned wave) {
     for_each_kernel((uint64_t)1000 * wave + 500, wave ? 1 : 3, true);
 }
 TEST_WITH_WAVES(random, gradients_match_differences)
+
+static void emit_for_gfx942(const program *p, text *source) {
+    target t;
+    assert_made(p);
+    assert_ok(target_parse(slice_of("gfx942"), &t));
+    assert_ok(variant_emit(p, &t, VARIANT_HELD, source, NULL));
+}
+
+// A pack is migrated from its canonical texts.
+Test(random, canonical_text_gives_the_same_code) {
+    for (uint64_t number = 0; number < 200; number++) {
+        uint64_t seed = number;
+        const char *kernel =
+            formatted("%s%s", number % 2 ? "backward " : "", random_kernel_of(F32, &seed).text);
+        text sources[2] = {0};
+        program *first = program_parse(slice_of(kernel), BF16, NULL);
+        emit_for_gfx942(first, &sources[0]);
+        program *second = program_parse_stored(slice_of(first->canonical));
+        emit_for_gfx942(second, &sources[1]);
+        cr_assert(slices_equal(text_slice(&sources[0]), text_slice(&sources[1])), "%s", kernel);
+        text_free(&sources[0]), text_free(&sources[1]);
+        program_free(first), program_free(second);
+    }
+}
+
+Test(random, kernels_compile_for_both_of_amds_waves) {
+    require_recent_hiprtc();
+    for (uint64_t number = 0; number < 6; number++) {
+        uint64_t seed = number;
+        const char *kernel = random_kernel_of(F32, &seed).text;
+        outcome compiled = HIPJIT("compile", kernel, "--dtype", number < 5 ? "bf16" : "f64",
+                                  "--arch", number % 2 ? "gfx942" : "gfx1100", "--variant",
+                                  variant_name(VARIANT_HELD + number % 3));
+        cr_expect(compiled.status == 0, "%s: %s", kernel, compiled.err);
+    }
+}

@@ -45,12 +45,13 @@ static const char *outputs_of(const char *definition, const char *inputs) {
     "s = max(max(abs(y), per 128), 1e-10)/448; y/s, s }"
 
 Test(shapes, of_outputs_follow_from_the_inputs) {
-    static const char *const cases[][3] = {
+    const char *const cases[][3] = {
         {RMS, "bf16[2, 3, 5] f32[5]", "bf16[2, 3, 5]"},
         {RMS, "f16[5] f16[5]", "f16[5]"},
-        {"backward[w, eps, x] " RMS, "f16[4, 5] f16[4, 5] f32[5]", "f32[5] f32[] f16[4, 5]"},
-        {"value_and_grad[w] " RMS, "f64[4, 5] f64[4, 5] f64[5]", "f64[4, 5] f64[5]"},
-        {"backward[eps] " RMS, "f64[4, 5] f64[4, 5] f64[5]", "f64[]"},
+        {formatted("backward[w, eps, x] %s", RMS), "f16[4, 5] f16[4, 5] f32[5]",
+         "f32[5] f32[] f16[4, 5]"},
+        {formatted("value_and_grad[w] %s", RMS), "f64[4, 5] f64[4, 5] f64[5]", "f64[4, 5] f64[5]"},
+        {formatted("backward[eps] %s", RMS), "f64[4, 5] f64[4, 5] f64[5]", "f64[]"},
         {LOSS, "f16[2, 3, 5] i64[2, 3]", "f32[2, 3]"},
         {LOSS, "f16[2, 3, 5] i64[2, 3, 1]", "f32[2, 3]"},
         {LOSS, "f16[2, 3, 5] i64[3]", "f32[2, 3]"},
@@ -107,6 +108,8 @@ Test(shapes, a_wrong_one_is_named_with_the_one_wanted) {
         {GLU, "f32[2, 7]", "f8e4m3[2, 3] f32[2, 1]", "'x'", "even"},
         {GLU, "f32[2, 600]", "f8e4m3[2, 600] f32[2, 3]", "'y0'", "[2, 300]"},
         {GLU, "f32[2, 600]", "f8e4m3[2, 300] f32[2, 2]", "'y1'", "[2, 3]"},
+        {"f(x) { a, b = halves(x); a, sum(x, per 4) }", "f32[12]", "f32[6] f32[3]", "'x'",
+         "a multiple of 4"},
         {"f(x, s per 4) { x*s }", "f32[2, 9] f32[2, 2]", "f32[2, 9]", "'s'", "[2, 3]"},
         {"f(x, s per tensor) { x*s }", "f32[2, 9] f32[2]", "f32[2, 9]", "'s'", "[]"},
         {"f(x) { sum(x, per column) }", "f32[2, 9]", "f32[2]", "'y'", "[9]"},

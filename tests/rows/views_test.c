@@ -13,16 +13,16 @@ Test(views, rope_turns_each_head_by_its_tokens_angle) {
     request r = {{x, cache, ARRAY(I64, SHAPE(2, 1), 2, 1)}, .over = {1}};
     array y = launch_text(rope, r).at[0];
     EXPECT(y, 0, -1, -4, 2, 2, -1, -8, 6, 6, -3, -2, 1, -4, -7, -6, 5, -8);
-    EXPECT(RUN(formatted("backward %s", rope), y, x, cache, r.inputs[2]).at[0], 0, 0.5, 2, 1.5, 4,
-           2.5, 6, 3.5, 8, 1, 2, 3, 4, 5, 6, 7, 8);
+    EXPECT(LAUNCH(formatted("backward %s", rope), y, x, cache, r.inputs[2]).at[0], 0, 0.5, 2, 1.5,
+           4, 2.5, 6, 3.5, 8, 1, 2, 3, 4, 5, 6, 7, 8);
 }
 
 Test(views, a_place_has_the_length_of_what_it_meets) {
     array x = array_filled(F32, SHAPE(2, 6), 0);
-    results r = RUN("f(x, w per column) { a, b = halves(x + column()); "
-                    "b + 10*column() + w, a*0 + index(), sum(a)*columns(), sum(x + columns()), "
-                    "concat(a, 7), sum(b, per 2) }",
-                    x, ROW(F32, 100, 200, 300));
+    results r = LAUNCH("f(x, w per column) { a, b = halves(x + column()); "
+                       "b + 10*column() + w, a*0 + index(), sum(a)*columns(), sum(x + columns()), "
+                       "concat(a, 7), sum(b, per 2) }",
+                       x, ROW(F32, 100, 200, 300));
     EXPECT(r.at[0], 0, 103, 214, 325, 103, 214, 325);
     EXPECT(r.at[1], 0, 0, 1, 2, 3, 4, 5);
     EXPECT(r.at[2], 0, 9, 9);
@@ -32,17 +32,17 @@ Test(views, a_place_has_the_length_of_what_it_meets) {
 }
 
 Test(views, pairs_and_halves_may_meet) {
-    results r = RUN("f(x) { a, b = pairs(x); c, d = halves(x); concat(a, b), interleave(c, d), "
-                    "max(x, per 2) }",
-                    ROW(I32, 0, 1, 2, 3, 4, 5, 6, 7));
+    results r = LAUNCH("f(x) { a, b = pairs(x); c, d = halves(x); concat(a, b), interleave(c, d), "
+                       "max(x, per 2) }",
+                       ROW(I32, 0, 1, 2, 3, 4, 5, 6, 7));
     EXPECT(r.at[0], 0, 0, 2, 4, 6, 1, 3, 5, 7);
     EXPECT(r.at[1], 0, 0, 4, 1, 5, 2, 6, 3, 7);
     EXPECT(r.at[2], 0, 1, 3, 5, 7);
 }
 
-Test(views, a_long_rows_groups_may_span_its_halves) {
-    results r = RUN("f(x, g per 4) { a, b = halves(x); a + b, sum(x*g, per 4) }",
-                    ROW(F32, 1, 2, 3, 4, 5, 6, 7, 8), ROW(F32, 1, 10));
+Test(views, a_long_row_keeps_its_groups) {
+    results r = LAUNCH("f(x, g per 4) { a, b = halves(x); a + b, sum(x*g, per 4) }",
+                       ROW(F32, 1, 2, 3, 4, 5, 6, 7, 8), ROW(F32, 1, 10));
     EXPECT(r.at[1], 0, 10, 260);
 }
 
@@ -92,15 +92,15 @@ static void slots_pick_the_rows_that_are_written(unsigned wave) {
 TEST_WITH_WAVES(views, slots_pick_the_rows_that_are_written)
 
 Test(views, a_slot_gives_its_rows_gradient) {
-    results r =
-        RUN("backward f(x, slot per row) -> f32[slot] { 2*x }", ARRAY(F32, SHAPE(2, 2), 1, 2, 3, 4),
-            array_filled(F32, SHAPE(3, 2), 0), ROW(I64, 1, -1, 0));
+    results r = LAUNCH("backward f(x, slot per row) -> f32[slot] { 2*x }",
+                       ARRAY(F32, SHAPE(2, 2), 1, 2, 3, 4), array_filled(F32, SHAPE(3, 2), 0),
+                       ROW(I64, 1, -1, 0));
     EXPECT(r.at[0], 0, 6, 8, 0, 0, 2, 4);
 }
 
 Test(views, a_row_may_be_picked_by_a_reduction) {
-    results r = RUN("f(x, e: f32[] per column) { y = e[argmax(x)]; y, sum(y, per column) }",
-                    ARRAY(F32, SHAPE(2, 2), 1, 2, 4, 3), ARRAY(F32, SHAPE(2, 2), 5, 6, 7, 8));
+    results r = LAUNCH("f(x, e: f32[] per column) { y = e[argmax(x)]; y, sum(y, per column) }",
+                       ARRAY(F32, SHAPE(2, 2), 1, 2, 4, 3), ARRAY(F32, SHAPE(2, 2), 5, 6, 7, 8));
     EXPECT(r.at[0], 0, 7, 8, 5, 6);
     EXPECT(r.at[1], 0, 12, 14);
 }
