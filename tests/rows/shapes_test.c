@@ -38,27 +38,27 @@ static const char *outputs_of(const char *definition, const char *inputs) {
     return all + 1;
 }
 
-#define RMS "rms(x, w per column; eps) { x * rsqrt(mean(x*x) + eps) * w }"
-#define LOSS "loss(x, t: i64 per row) -> f32 { cross_entropy(x, t) }"
-#define GLU                                                                                        \
-    "glu8(x) -> (f8e4m3, f32 per 128) { gate, up = halves(x); y = silu(gate)*up; "                 \
-    "s = max(max(abs(y), per 128), 1e-10)/448; y/s, s }"
+static const char rms[] = "rms(x, w per column; eps) { x * rsqrt(mean(x*x) + eps) * w }";
+static const char loss[] = "loss(x, t: i64 per row) -> f32 { cross_entropy(x, t) }";
+static const char glu8[] =
+    "glu8(x) -> (f8e4m3, f32 per 128) { gate, up = halves(x); y = silu(gate)*up; "
+    "s = max(max(abs(y), per 128), 1e-10)/448; y/s, s }";
 
 Test(shapes, of_outputs_follow_from_the_inputs) {
     const char *const cases[][3] = {
-        {RMS, "bf16[2, 3, 5] f32[5]", "bf16[2, 3, 5]"},
-        {RMS, "f16[5] f16[5]", "f16[5]"},
-        {formatted("backward[w, eps, x] %s", RMS), "f16[4, 5] f16[4, 5] f32[5]",
+        {rms, "bf16[2, 3, 5] f32[5]", "bf16[2, 3, 5]"},
+        {rms, "f16[5] f16[5]", "f16[5]"},
+        {formatted("backward[w, eps, x] %s", rms), "f16[4, 5] f16[4, 5] f32[5]",
          "f32[5] f32[] f16[4, 5]"},
-        {formatted("value_and_grad[w] %s", RMS), "f64[4, 5] f64[4, 5] f64[5]", "f64[4, 5] f64[5]"},
-        {formatted("backward[eps] %s", RMS), "f64[4, 5] f64[4, 5] f64[5]", "f64[]"},
-        {LOSS, "f16[2, 3, 5] i64[2, 3]", "f32[2, 3]"},
-        {LOSS, "f16[2, 3, 5] i64[2, 3, 1]", "f32[2, 3]"},
-        {LOSS, "f16[2, 3, 5] i64[3]", "f32[2, 3]"},
-        {LOSS, "f16[2, 1, 5] i64[2, 7]", "f32[2, 7]"},
-        {LOSS, "f16[5] i64[]", "f32[]"},
-        {LOSS, "f16[1, 5] i64[1]", "f32[1]"},
-        {GLU, "bf16[3, 600]", "f8e4m3[3, 300] f32[3, 3]"},
+        {formatted("value_and_grad[w] %s", rms), "f64[4, 5] f64[4, 5] f64[5]", "f64[4, 5] f64[5]"},
+        {formatted("backward[eps] %s", rms), "f64[4, 5] f64[4, 5] f64[5]", "f64[]"},
+        {loss, "f16[2, 3, 5] i64[2, 3]", "f32[2, 3]"},
+        {loss, "f16[2, 3, 5] i64[2, 3, 1]", "f32[2, 3]"},
+        {loss, "f16[2, 3, 5] i64[3]", "f32[2, 3]"},
+        {loss, "f16[2, 1, 5] i64[2, 7]", "f32[2, 7]"},
+        {loss, "f16[5] i64[]", "f32[]"},
+        {loss, "f16[1, 5] i64[1]", "f32[1]"},
+        {glu8, "bf16[3, 600]", "f8e4m3[3, 300] f32[3, 3]"},
         {"f(x, y) { x + y, x > y }", "f16[3, 1] f32[4]", "f16[3, 4] bool[3, 4]"},
         {"f(x, y) { x + y }", "f16[] f32[]", "f16[]"},
         {"f(x, y) { sum(x*y) }", "f32[3, 1] f32[2, 1, 4]", "f32[2, 3]"},
@@ -95,19 +95,19 @@ Test(shapes, of_outputs_follow_from_the_inputs) {
 // try_launch checks that nothing is written.
 Test(shapes, a_wrong_one_is_named_with_the_one_wanted) {
     static const char *const cases[][5] = {
-        {RMS, "f32[2, 5] f32[4]", "f32[2, 5]", "'w'", "[5]"},
-        {RMS, "f32[2, 5] f32[1]", "f32[2, 5]", "'w'", "[5]"},
-        {RMS, "f32[2, 5] f32[2, 5]", "f32[2, 5]", "'w'", "[5]"},
-        {RMS, "f32[2, 5] f32[5]", "f32[2, 4]", "'y'", "[2, 5]"},
-        {RMS, "f32[2, 5] f32[5]", "f32[5]", "'y'", "[2, 5]"},
-        {RMS, "f32[2, 5] f32[5]", "f16[2, 5]", "'y'", "f32"},
-        {LOSS, "f32[2, 5] i64[5]", "f32[2]", "'t'", "[2]"},
-        {LOSS, "f32[2, 5] i64[2, 5]", "f32[2]", "'t'", "[2]"},
-        {LOSS, "f32[2, 5] i64[2]", "f32[2, 5]", "'y'", "[2]"},
-        {LOSS, "f32[2, 5] i32[2]", "f32[2]", "'t'", "i64"},
-        {GLU, "f32[2, 7]", "f8e4m3[2, 3] f32[2, 1]", "'x'", "even"},
-        {GLU, "f32[2, 600]", "f8e4m3[2, 600] f32[2, 3]", "'y0'", "[2, 300]"},
-        {GLU, "f32[2, 600]", "f8e4m3[2, 300] f32[2, 2]", "'y1'", "[2, 3]"},
+        {rms, "f32[2, 5] f32[4]", "f32[2, 5]", "'w'", "[5]"},
+        {rms, "f32[2, 5] f32[1]", "f32[2, 5]", "'w'", "[5]"},
+        {rms, "f32[2, 5] f32[2, 5]", "f32[2, 5]", "'w'", "[5]"},
+        {rms, "f32[2, 5] f32[5]", "f32[2, 4]", "'y'", "[2, 5]"},
+        {rms, "f32[2, 5] f32[5]", "f32[5]", "'y'", "[2, 5]"},
+        {rms, "f32[2, 5] f32[5]", "f16[2, 5]", "'y'", "f32"},
+        {loss, "f32[2, 5] i64[5]", "f32[2]", "'t'", "[2]"},
+        {loss, "f32[2, 5] i64[2, 5]", "f32[2]", "'t'", "[2]"},
+        {loss, "f32[2, 5] i64[2]", "f32[2, 5]", "'y'", "[2]"},
+        {loss, "f32[2, 5] i32[2]", "f32[2]", "'t'", "i64"},
+        {glu8, "f32[2, 7]", "f8e4m3[2, 3] f32[2, 1]", "'x'", "even"},
+        {glu8, "f32[2, 600]", "f8e4m3[2, 600] f32[2, 3]", "'y0'", "[2, 300]"},
+        {glu8, "f32[2, 600]", "f8e4m3[2, 300] f32[2, 2]", "'y1'", "[2, 3]"},
         {"f(x) { a, b = halves(x); a, sum(x, per 4) }", "f32[12]", "f32[6] f32[3]", "'x'",
          "a multiple of 4"},
         {"f(x, s per 4) { x*s }", "f32[2, 9] f32[2, 2]", "f32[2, 9]", "'s'", "[2, 3]"},

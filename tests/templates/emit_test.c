@@ -70,7 +70,7 @@ Test(emit, source_has_no_header_and_none_of_the_users_text) {
         }
 }
 
-// The host starts every kernel of such a module early.
+// The host starts every kernel of such a module early. A sweep touches memory only in its stages.
 Test(emit, each_kernel_awaits_the_one_before_it_first) {
     for (variant_id variant = 0; variant < VARIANT_COUNT; variant++) {
         const char *source =
@@ -80,8 +80,13 @@ Test(emit, each_kernel_awaits_the_one_before_it_first) {
         assert_contains(source, "griddepcontrol.wait");
         const char *start = formatted("void hipjit_%s_", variant_name(variant));
         assert_contains(source, start);
-        for (const char *entry = source; (entry = strstr(entry + 1, start));)
-            cr_assert(strstr(entry, "{\n    AWAIT_EARLIER_KERNEL();") == strchr(entry, '{'));
+        for (const char *entry = source; (entry = strstr(entry + 1, start));) {
+            const char *wait = strstr(entry, "AWAIT_EARLIER_KERNEL();"),
+                       *stage = strstr(entry, "_run(");
+            bool is_sweep = stage && stage < strstr(entry, "\n}\n");
+            cr_assert(wait &&
+                      (is_sweep ? wait < stage : wait == strchr(entry, '{') + strlen("{\n    ")));
+        }
     }
 }
 
