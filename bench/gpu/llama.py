@@ -67,15 +67,17 @@ def _measure(step: Callable[[], Any]) -> dict[str, Any]:
     usual = statistics.median(seconds() for _ in range(ROUNDS))
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
         check = step().item()
-    others = [
-        event
-        for event in profile.events()
-        if event.device_type == torch.autograd.DeviceType.CUDA and not PRODUCTS.search(event.name)
-    ]
+    events = [e for e in profile.events() if e.device_type == torch.autograd.DeviceType.CUDA]
     times: Counter[str] = Counter()
-    for event in others:
-        times[event.name] += event.device_time
-    counts = Counter(event.name for event in others)
+    counts: Counter[str] = Counter()
+    busy_until = 0
+    for event in sorted(events, key=lambda event: event.time_range.start):
+        # A launch that overlaps the one before it is charged from where that one ends.
+        span = event.time_range
+        if not PRODUCTS.search(event.name):
+            times[event.name] += max(span.end - max(span.start, busy_until), 0)
+            counts[event.name] += 1
+        busy_until = max(busy_until, span.end)
     return {
         "first": first,
         "step": usual,

@@ -391,8 +391,11 @@ unsigned stage_maths_find_steps(pass_writer *w, unsigned stage) {
             continue;
         for (unsigned a = 0; a < n->arity; a++) {
             const node *from = n->args[a];
+            // On the CPU, picking random words would keep the rest of a loop from being vectorised.
+            bool ends_step =
+                node_reduces(from) || (from->op == OP_WORD && w->m->target->backend == BACKEND_CPU);
             if (stage_computes(w, stage, from))
-                w->step[i] = MAX(w->step[i], w->step[position_of(w, from)] + node_reduces(from));
+                w->step[i] = MAX(w->step[i], w->step[position_of(w, from)] + ends_step);
         }
         count = MAX(count, w->step[i] + 1);
     }

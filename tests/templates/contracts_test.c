@@ -30,9 +30,9 @@ static const struct {
      "a2fe745b2c2050a08654df0eede7958b"},
     {VARIANT_STRIDED, 1, "f(a: i16, b: u8; s: i32) -> (i32, i8) { a + s, b }",
      "921e066ed3ea19520526bec1bc03ac75"},
-    {VARIANT_HELD, 1, WITH_LEVELS, "22ba15d6c5b1742bbe647a2bee9829d1"},
-    {VARIANT_LOOPED, 1, WITH_LEVELS, "6312b99c4f502acce3d8bd9700892ac5"},
-    {VARIANT_RAGGED, 1, WITH_LEVELS, "29972b6f563420cf80a7ca13946b8bcd"},
+    {VARIANT_HELD, 1, WITH_LEVELS, "67534a6a046d5fb9884c50c4050c0f18"},
+    {VARIANT_LOOPED, 1, WITH_LEVELS, "22a6efbea4d0821e36c44ec2465b2f6a"},
+    {VARIANT_RAGGED, 1, WITH_LEVELS, "9a6e73c13c9f47d2bd693b67d856e15f"},
 };
 
 static void add_without_comments_or_blanks(text *out, const char *source) {

@@ -84,11 +84,14 @@ bool sweep_measure(const program *p, const target *t, geometry *g) {
             (uint64_t)g->lane_vectors * g->width * load.cost > tuned->sweep.most_unrolled_cost))
         g->lane_vectors /= 2;
     g->holds_columns = g->lane_vectors * (load.of_row + load.of_columns) <= room;
+    bool needs_lanes = tuned->sweep.widest_team > 1 || g->group > g->width;
     for (unsigned i = 0; i < g->pass_count; i++) {
         const pass_geometry *pass = &g->passes[i];
+        needs_lanes |= pass->column_bytes || pass->finishes_columns;
         g->functions |=
             (unsigned)((pass->stages != 0) | (pass->finishes_columns || pass->finishes_tensor) << 1)
             << 2 * i;
     }
+    g->lanes = needs_lanes ? g->lanes : 1;
     return true;
 }

@@ -4,7 +4,7 @@
 // reduction's array in shared memory. The other bits of a lane's number say which partials it adds.
 DEVICE void $p_combine_$level(const $k_sweep *args, char *shared, char *scratch, i64 count,
                               i64 columns, i64 pitch, i64 first, u32 bits) {
-    const u32 lanes = args->shape.lanes;
+    const u32 lanes = $k_lanes(args);
     barrier();
     EACH_LANE (lane, lanes) {
         const i64 column = first + (lane & ((1u << bits) - 1));
@@ -46,7 +46,7 @@ KERNEL($lanes) void $function(PARAMETERS($k_sweep)) {
     AWAIT_EARLIER_KERNEL();
     DECLARE_SHARED(shared);
     const $k_sweep *args = ARGUMENTS;
-    const u32 lanes = args->shape.lanes, bits = args->shape.team_bits;
+    const u32 lanes = $k_lanes(args), bits = args->shape.team_bits;
     const i64 columns = args->shape.columns;
     char *column_shared = shared + $tensorBytes * lanes;
     // @if tensorSums

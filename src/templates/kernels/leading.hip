@@ -13,6 +13,15 @@ typedef struct {
     // @end
 } $k_row;
 
+// A kernel that needs only one lane on the CPU then has no loops over lanes.
+DEVICE u32 $k_lanes(const $k_sweep *args) {
+    return $lanes == 1 ? 1 : args->shape.lanes;
+}
+
+DEVICE u32 $k_team_bits(const $k_sweep *args) {
+    return $lanes == 1 ? 0 : args->shape.team_bits;
+}
+
 // Where a row starts in each operand.
 DEVICE $k_row $k_find_row(const $k_sweep *args, u64 row) {
     $k_row at;

@@ -90,15 +90,21 @@ DEVICE void gather_$kind($kind *total, $type *lost, $kind more) {
     // @end
 }
 
-// Combines a power of two of them into the first.
-DEVICE void fold_$kind($kind *all, const int count) {
+DEVICE void fold_half_$kind($kind *all, const int half) {
     UNROLLED
-    for (int half = count / 2; half; half /= 2) {
-        UNROLLED
-        for (int i = 0; i < count / 2; i++) // with `half` as its bound, this is not fully unrolled
-            if (i < half)
-                all[i] = combine_$kind(all[i], all[i + half]);
-    }
+    for (int i = 0; i < half; i++)
+        all[i] = combine_$kind(all[i], all[i + half]);
+}
+
+// Combines a power of two of them, up to 64, into the first. As nested loops this is neither
+// unrolled nor vectorised.
+DEVICE void fold_$kind($kind *all, const int count) {
+    fold_half_$kind(all, count / 2);
+    fold_half_$kind(all, count / 4);
+    fold_half_$kind(all, count / 8);
+    fold_half_$kind(all, count / 16);
+    fold_half_$kind(all, count / 32);
+    fold_half_$kind(all, count / 64);
 }
 
 DEVICE void fold_group_$kind($kind *all, const int count, i32 is_there) {

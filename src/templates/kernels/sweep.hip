@@ -7,15 +7,14 @@ typedef struct __attribute__((aligned($alignment))) {
 // @if acrossRows
 // What the block has of the reductions across rows goes to scratch memory, for the next launch.
 DEVICE void $p_leave_partials(const $k_sweep *args, $p_lane *state, u32 block, i64 row_block) {
-    const u32 lanes = args->shape.lanes;
+    const u32 lanes = $k_lanes(args);
     // @if columnSums
     const i64 columns = $k_padded(args->shape.columns);
     EACH_LANE (lane, lanes) {
         const $p_lane *s = OWN(state, lane);
         const i64 partial = (row_block << args->shape.row_bits) + s->row_slot;
-        UNROLLED
-        for (u32 i = 0; i < $laneVectors; i++) {
-            const i64 column = s->column + (i * $width << args->shape.team_bits);
+        EACH_IN_TURN (i, $laneVectors) {
+            const i64 column = s->column + (i * $width << $k_team_bits(args));
             if (i >= args->shape.vectors || column >= args->shape.columns)
                 break;
             // @each columnSums
@@ -31,7 +30,7 @@ DEVICE void $p_leave_partials(const $k_sweep *args, $p_lane *state, u32 block, i
     }
     // @end
     // @if tensorSums
-    const u32 bits = least(args->shape.team_bits + args->shape.row_bits, $waveBits);
+    const u32 bits = least($k_team_bits(args) + args->shape.row_bits, $waveBits);
     EACH_FLIP (flip, 1, 1u << bits) {
         // @each tensorSums
         combine_lanes_$kind(state, lanes, $name, $name_other, flip);
@@ -55,7 +54,7 @@ DEVICE void $p_leave_partials(const $k_sweep *args, $p_lane *state, u32 block, i
 KERNEL($lanes) void $function(PARAMETERS($k_sweep)) {
     DECLARE_SHARED(shared);
     const $k_sweep *args = ARGUMENTS;
-    const u32 lanes = args->shape.lanes, row_slots = 1u << args->shape.row_bits;
+    const u32 lanes = $k_lanes(args), row_slots = 1u << args->shape.row_bits;
     const u32 row_block = divide_long(BLOCK_INDEX, args->shape.piece_blocks.multiplier,
                                       args->shape.piece_blocks.shift);
     const u32 first_piece =
@@ -63,9 +62,9 @@ KERNEL($lanes) void $function(PARAMETERS($k_sweep)) {
     DECLARE_LANES($p_lane, state, lanes);
     EACH_LANE (lane, lanes) {
         $p_lane *s = OWN(state, lane);
-        s->member = lane & ((1u << args->shape.team_bits) - 1);
-        s->row_slot = lane >> args->shape.team_bits & (row_slots - 1);
-        s->piece_slot = lane >> args->shape.team_bits >> args->shape.row_bits;
+        s->member = lane & ((1u << $k_team_bits(args)) - 1);
+        s->row_slot = lane >> $k_team_bits(args) & (row_slots - 1);
+        s->piece_slot = lane >> $k_team_bits(args) >> args->shape.row_bits;
         // @each columnSums
         UNROLLED
         for (u32 i = 0; i < $laneVectors * $width; i++)

@@ -3,7 +3,7 @@
 DEVICE void $s_share(const $k_sweep *args, $p_lane *state, u32 count) {
     EACH_FLIP (flip, 1, count) {
         // @each reductions
-        combine_lanes_$kind(state, args->shape.lanes, $name, $name_other, flip);
+        combine_lanes_$kind(state, $k_lanes(args), $name, $name_other, flip);
         // @end
     }
 }
@@ -19,14 +19,13 @@ DEVICE $kind *$p_partial_$name(const $k_sweep *args, char *memory, i64 count, u3
 // @end
 // @if sweeps
 DEVICE void $s_chunk(const $k_sweep *args, $p_lane *state, char *shared, u32 chunk) {
-    const u32 lanes = args->shape.lanes;
+    const u32 lanes = $k_lanes(args);
     EACH_LANE (lane, lanes) {
         $p_lane *s = OWN(state, lane);
         // @each loads
         // @if readsStash
         if (chunk < args->shape.stash_chunks) {
-            UNROLLED
-            for (u32 i = 0; i < $laneVectors; i++)
+            EACH_IN_TURN (i, $laneVectors)
                 if (i < args->shape.vectors)
                     s->$name[i] = *$p_stash_$name(args, shared, lane, chunk, i);
         } else
@@ -35,8 +34,7 @@ DEVICE void $s_chunk(const $k_sweep *args, $p_lane *state, char *shared, u32 chu
         // @end
         // @each loads
         // @if fillsStash
-        UNROLLED
-        for (u32 i = 0; i < $laneVectors; i++)
+        EACH_IN_TURN (i, $laneVectors)
             if (chunk < args->shape.stash_chunks && i < args->shape.vectors)
                 *$p_stash_$name(args, shared, lane, chunk, i) = s->$name[i];
         // @end
@@ -46,8 +44,7 @@ DEVICE void $s_chunk(const $k_sweep *args, $p_lane *state, char *shared, u32 chu
             s->$name_chunk[i] = start_$kind();
         // @end
     }
-    UNROLLED
-    for (u32 i = 0; i < $laneVectors; i++) {
+    EACH_IN_TURN (i, $laneVectors) {
         if ($hasExchanges || IS_CPU ? i >= args->shape.vectors
                                     : !$p_vector_of(args, state, i).count)
             break;
@@ -91,8 +88,8 @@ DEVICE void $s_chunk(const $k_sweep *args, $p_lane *state, char *shared, u32 chu
 // the results of its reductions. `slot` is the first row's place among `slots` in `partials`.
 DEVICE void $s_run(const $k_sweep *args, $p_lane *state, char *shared, u32 first_piece,
                    char *partials, i64 slots, i64 slot) {
-    const u32 lanes = args->shape.lanes,
-              chunk_columns = args->shape.vectors * $width << args->shape.team_bits;
+    const u32 lanes = $k_lanes(args),
+              chunk_columns = args->shape.vectors * $width << $k_team_bits(args);
     const int is_alone = args->shape.partials == 1 && ($isHeld || !args->shape.row_scratch);
     // @if rowFunction
     EACH_LANE (lane, lanes)
@@ -128,7 +125,7 @@ DEVICE void $s_run(const $k_sweep *args, $p_lane *state, char *shared, u32 first
             $s_chunk(args, state, shared, chunks_done++);
         }
         // @if reductions
-        $s_share(args, state, 1u << args->shape.team_bits);
+        $s_share(args, state, 1u << $k_team_bits(args));
         EACH_LANE (lane, lanes) {
             const $p_lane *s = OWN(state, lane);
             const u32 piece = base + s->piece_slot;
@@ -147,7 +144,7 @@ DEVICE void $s_run(const $k_sweep *args, $p_lane *state, char *shared, u32 first
     if (is_alone || (!$isHeld && $number == args->shape.last_stage))
         return;
     barrier();
-    const u32 gatherers = args->shape.gatherers;
+    const u32 gatherers = $lanes == 1 ? 1 : args->shape.gatherers;
     EACH_LANE (lane, lanes) {
         $p_lane *s = OWN(state, lane);
         const u32 first = lane & (gatherers - 1);

@@ -28,7 +28,7 @@ typedef struct {
 } $p_vector;
 
 DEVICE $p_vector $p_vector_of(const $k_sweep *args, const $p_lane *s, u32 number) {
-    i32 offset = number * ($width << args->shape.team_bits), left = s->left - offset;
+    i32 offset = number * ($width << $k_team_bits(args)), left = s->left - offset;
     i32 count = offset >= s->left ? 0 : $isWhole ? $width : least(left, $width);
     $p_vector v = {number, (s->column + offset) & -$width, offset, count};
     return v;
@@ -60,13 +60,12 @@ DEVICE i32 $p_left_$name(const $p_lane *s) {
 // All of a lane's loads are made before it waits for one.
 DEVICE void $p_load_$name(const $k_sweep *args, $p_lane *s) {
     // @if isPlain
-    UNROLLED
-    for (u32 i = 0; i < $laneVectors; i++) {
+    EACH_IN_TURN (i, $laneVectors) {
         $vector none = {0};
-        s->$name[i] = none;
+        if (!IS_CPU || !$isThere)
+            s->$name[i] = none;
     }
-    UNROLLED
-    for (u32 i = 0; i < $laneVectors; i++) {
+    EACH_IN_TURN (i, $laneVectors) {
         $p_vector v = $p_vector_of(args, s, i);
         if (!$p_count_$name(s, v))
             break;
@@ -76,26 +75,25 @@ DEVICE void $p_load_$name(const $k_sweep *args, $p_lane *s) {
     const i64 step = $p_step_$name(args);
     // @if movesAsTeam
     if (step == sizeof($type) && loads_as_team(s->$name, ($type *)$p_address_$name(args, s, 0),
-                                               $p_left_$name(s), args->shape.team_bits))
+                                               $p_left_$name(s), $k_team_bits(args)))
         return;
     // @end
     const int in_vectors = !$movesAsTeam && step == sizeof($type) && s->left >= $width && $isThere;
     if (in_vectors) {
-        UNROLLED
-        for (u32 i = 0; i < $laneVectors; i++) {
+        EACH_IN_TURN (i, $laneVectors) {
             $p_vector v = $p_vector_of(args, s, i);
-            s->$name[i] = load_$vector($p_address_$name(args, s, v.count == $width ? v.offset : 0));
+            COPY_VECTOR($vector, &s->$name[i],
+                        $p_address_$name(args, s, v.count == $width ? v.offset : 0));
         }
     }
-    UNROLLED
-    for (u32 i = 0; i < $laneVectors; i++) {
+    EACH_IN_TURN (i, $laneVectors) {
         $p_vector v = $p_vector_of(args, s, i);
         $vector none = {0};
         if (!in_vectors)
             s->$name[i] = none;
         if ($p_count_$name(s, v) && !(in_vectors && v.count == $width))
-            s->$name[i] =
-                load_part_$vector($p_address_$name(args, s, v.offset), step, $p_count_$name(s, v));
+            load_part_$vector(&s->$name[i], $p_address_$name(args, s, v.offset), step,
+                              $p_count_$name(s, v));
     }
     // @end
 }
@@ -104,7 +102,7 @@ DEVICE void $p_load_$name(const $k_sweep *args, $p_lane *s) {
 // A long row's first chunks wait in shared memory for the later stages.
 DEVICE $vector *$p_stash_$name(const $k_sweep *args, char *shared, u32 lane, u32 chunk, u32 i) {
     u32 place = (chunk * args->shape.vectors + i) * $stashBytes + $stashOffset;
-    return ($vector *)(shared + args->shape.stash_at + place * args->shape.lanes) + lane;
+    return ($vector *)(shared + args->shape.stash_at + place * $k_lanes(args)) + lane;
 }
 
 // @end
@@ -120,15 +118,14 @@ DEVICE void $p_store_$name(const $k_sweep *args, $p_lane *s) {
     const i64 step = $p_step_$name(args);
     // @if movesAsTeam
     if (step == sizeof($type) && stores_as_team(s->$name, ($type *)$p_address_$name(args, s, 0),
-                                                $p_left_$name(s), args->shape.team_bits))
+                                                $p_left_$name(s), $k_team_bits(args)))
         return;
     // @end
-    UNROLLED
-    for (u32 i = 0; i < $laneVectors; i++) {
+    EACH_IN_TURN (i, $laneVectors) {
         $p_vector v = $p_vector_of(args, s, i);
         if ($p_count_$name(s, v))
             store_part_$vector($p_address_$name(args, s, v.offset), step, $p_count_$name(s, v),
-                               s->$name[i]);
+                               &s->$name[i]);
     }
 }
 

@@ -4,13 +4,16 @@
 #define DEVICE static inline __attribute__((always_inline))
 #define OUT_OF_LINE static __attribute__((noinline))
 #define UNROLLED
+#define ALWAYS_UNROLLED _Pragma("GCC unroll 16")
 #define ROLLED
 #define KERNEL(lanes) __attribute__((visibility("default")))
 #define GATHERING_KERNEL(lanes, long_gathers) KERNEL(lanes)
-#define PARAMETERS(type) const type *arguments, u32 block_index, char *block_memory
+#define PARAMETERS(type) const type *restrict arguments, u32 block_index, char *block_memory
 #define ARGUMENTS arguments
 #define BLOCK_INDEX block_index
 #define EACH_LANE(lane, lanes) for (u32 lane = 0; lane < (lanes); lane++)
+// A loop that a GPU unrolls, to keep arrays in registers. Here that would only slow the compiler.
+#define EACH_IN_TURN(i, count) _Pragma("GCC unroll 1") for (u32 i = 0; i < (count); i++)
 #define AWAIT_EARLIER_KERNEL()
 #define ADMIT_NEXT_KERNEL()
 #define DECLARE_SHARED(name) char *name = block_memory

@@ -2,6 +2,7 @@
 #define DEVICE static __device__ __forceinline__
 #define OUT_OF_LINE static __device__ __noinline__
 #define UNROLLED _Pragma("unroll")
+#define ALWAYS_UNROLLED UNROLLED
 #define ROLLED _Pragma("unroll 1")
 #define KERNEL(lanes) extern "C" __global__ __launch_bounds__(lanes)
 // Left to aim for full occupancy, the compiler saves registers by waiting for some of a gather's
@@ -16,6 +17,9 @@
 #define ARGUMENTS (&arguments)
 #define BLOCK_INDEX blockIdx.x
 #define EACH_LANE(lane, lanes) for (u32 lane = threadIdx.x, once = 1; once; once = 0)
+#define EACH_IN_TURN(i, count)                                                                     \
+    UNROLLED                                                                                       \
+    for (u32 i = 0; i < (count); i++)
 #define IN_FOURS _Pragma("unroll 4")
 #define DECLARE_LANES(type, name, lanes) type name[1]
 #define OWN(state, lane) (state)

@@ -2,6 +2,7 @@
 #define DEVICE static inline __attribute__((device, always_inline))
 #define OUT_OF_LINE static __attribute__((device, noinline))
 #define UNROLLED _Pragma("unroll")
+#define ALWAYS_UNROLLED UNROLLED
 #define ROLLED _Pragma("nounroll")
 #define KERNEL(lanes) extern "C" __attribute__((global, amdgpu_flat_work_group_size(1, lanes)))
 #define GATHERING_KERNEL(lanes, long_gathers) KERNEL(lanes)
@@ -16,6 +17,9 @@
     for (u32 lane = __builtin_amdgcn_workitem_id_x(), once = 1; once; once = 0)
 #define AWAIT_EARLIER_KERNEL()
 #define ADMIT_NEXT_KERNEL()
+#define EACH_IN_TURN(i, count)                                                                     \
+    UNROLLED                                                                                       \
+    for (u32 i = 0; i < (count); i++)
 #define IN_FOURS _Pragma("unroll 4")
 #define DECLARE_LANES(type, name, lanes) type name[1]
 #define OWN(state, lane) (state)

@@ -6,7 +6,7 @@ typedef struct {
 DEVICE words philox(u64 key, u64 counter) {
     words c = {{(u32)counter, (u32)(counter >> 32), 0, 0}};
     u32 low = key, high = key >> 32;
-    UNROLLED
+    ALWAYS_UNROLLED
     for (int round = 0; round < 10; round++, low += 0x9e3779b9, high += 0xbb67ae85) {
         u64 a = (u64)0xd2511f53 * c.at[0], b = (u64)0xcd9e8d57 * c.at[2];
         words next = {
@@ -33,5 +33,7 @@ DEVICE words random_words(u64 seed, u64 first) {
 }
 
 DEVICE u32 pick_word(words w, i32 i) {
+    if (IS_CPU)
+        return w.at[i & 3];
     return i & 2 ? (i & 1 ? w.at[3] : w.at[2]) : i & 1 ? w.at[1] : w.at[0];
 }
