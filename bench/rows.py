@@ -17,7 +17,13 @@ def report(times: list[row_measure.Timing], copy_rate: float) -> str:
         best = min(seconds for name, seconds in timing.seconds.items() if name != "hipjit")
         cells = [f"{timing.seconds[n] * 1e6:.1f}" if n in timing.seconds else "" for n in names]
         rows.append(
-            [timing.name, f"{limit * 1e6:.1f}", *cells, f"{limit / ours:.0%}", f"{best / ours:.2f}x"]
+            [
+                timing.name,
+                f"{limit * 1e6:.1f}",
+                *cells,
+                f"{limit / ours:.0%}",
+                f"{best / ours:.2f}x",
+            ]
         )
     return table(["Microseconds", "limit", *names, "of limit", "of best peer"], rows)
 
@@ -30,7 +36,9 @@ def main() -> None:
     device = "cuda" if torch.cuda.is_available() else "cpu"
     drawn = row_cases.drawn(options.seed, options.draws)
     copy_rate = row_measure.copy_rate(device)
-    print(f"PyTorch {torch.__version__}; a copy moves {copy_rate / 1e9:.0f} GB/s; seed {options.seed}\n")
+    print(
+        f"PyTorch {torch.__version__}; a copy moves {copy_rate / 1e9:.0f} GB/s; seed {options.seed}\n"
+    )
     for cases in (row_cases.HEADLINE, drawn):
         print(report([row_measure.times(*case, device) for case in cases], copy_rate), flush=True)
     if device == "cuda":

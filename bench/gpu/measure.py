@@ -88,7 +88,9 @@ def device_times(case: Case, with_peers: bool) -> dict[str, Any]:
         if runner := make(case):
             work[name] = _capture(runner, sets, calls)
 
-    rounds = [{name: device_seconds(run) / calls for name, run in work.items()} for _ in range(ROUNDS)]
+    rounds = [
+        {name: device_seconds(run) / calls for name, run in work.items()} for _ in range(ROUNDS)
+    ]
     seconds = {name: statistics.median(times[name] for times in rounds) for name in work}
     return {"name": case.name, "type": TYPE_NAMES[case.dtype], "bytes": moved, "seconds": seconds}
 

@@ -137,7 +137,9 @@ OPS = {
         "x",
         _glu_f8,
     ),
-    "f8 per row": RowOp(f"f(y) -> (f8e4m3, f32 per row) {{ {_SCALED.format('')}; y/s, s }}", "x", _f8),
+    "f8 per row": RowOp(
+        f"f(y) -> (f8e4m3, f32 per row) {{ {_SCALED.format('')}; y/s, s }}", "x", _f8
+    ),
     "MXFP4": RowOp(
         "f(x) -> (f4e2m1, f8e8m0 per 32) { s = f8e8m0(max(abs(x), per 32)/4); x/s, s }", "x", _mxfp4
     ),
@@ -201,6 +203,8 @@ def drawn(seed: int, count: int) -> list[tuple[str, Shape]]:
     names = [name for name, op in OPS.items() if "p" not in op.inputs and "per 1" not in op.text]
     for name in draw.choices(names, k=count):
         step = 1 if draw.random() < 0.2 and name != "MXFP4" else 64
-        columns = int(2 ** draw.uniform(6, 17 if "w" not in OPS[name].inputs else 14)) // step * step
+        columns = (
+            int(2 ** draw.uniform(6, 17 if "w" not in OPS[name].inputs else 14)) // step * step
+        )
         cases.append((name, (max(int(2 ** draw.uniform(16, 27)) // columns, 1), columns)))
     return list(cases)

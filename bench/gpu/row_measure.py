@@ -75,13 +75,13 @@ def _check(op: RowOp, tensors: list[Tensor], results: list[Tensor]) -> None:
 
 
 def _captured(works: list[Work]) -> Work:
-    """The results are kept, so that every library rotates through memory."""
+    """What the graph reads is kept, and so are its results, so that it rotates through memory."""
     for work in works:
         work()
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph, stream=torch.cuda.current_stream()):
         results = [work() for work in works]
-    return lambda: (graph.replay(), results)
+    return lambda: (graph.replay(), results, works)
 
 
 def _gpu_seconds(name: str, kernel: Any, sets: list[list[Tensor]]) -> dict[str, float]:
