@@ -36,9 +36,8 @@ def main() -> None:
     device = "cuda" if torch.cuda.is_available() else "cpu"
     drawn = row_cases.drawn(options.seed, options.draws)
     copy_rate = row_measure.copy_rate(device)
-    print(
-        f"PyTorch {torch.__version__}; a copy moves {copy_rate / 1e9:.0f} GB/s; seed {options.seed}\n"
-    )
+    print(f"PyTorch {torch.__version__}; seed {options.seed}")
+    print(f"A copy moves {copy_rate / 1e9:.0f} GB/s.\n")
     for cases in (row_cases.HEADLINE, drawn):
         print(report([row_measure.times(*case, device) for case in cases], copy_rate), flush=True)
     if device == "cuda":

@@ -7,6 +7,7 @@ import statistics
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import torch
@@ -39,8 +40,7 @@ def _as_list(results: Any) -> list[Tensor]:
 def _liger(name: str) -> Callable[..., Tensor] | None:
     if not importlib.util.find_spec("liger_kernel"):
         return None
-    from liger_kernel.transformers import functional as liger
-
+    liger = importlib.import_module("liger_kernel.transformers.functional")
     functions: dict[str, Callable[..., Tensor]] = {
         "RMSNorm": lambda x, w: liger.liger_rms_norm(x, w, EPS, in_place=False),
         "LayerNorm": lambda x, w, b: liger.liger_layer_norm(x, w, b, EPS),
@@ -91,7 +91,7 @@ def _gpu_seconds(name: str, kernel: Any, sets: list[list[Tensor]]) -> dict[str, 
     # Liger keeps a row in one block, and refuses a longer one.
     if sets[0][0].shape[-1] <= 2**16 and (liger := _liger(name)):
         peers["Liger"] = liger
-    graphs = {"hipjit": _captured([lambda x=x: kernel(*x) for x in sets])}
+    graphs = {"hipjit": _captured([partial(kernel, *x) for x in sets])}
     for peer, function in peers.items():
         graphs[peer] = _captured([_work(op, function, x) for x in sets])
     rounds = [[device_seconds(graph) for graph in graphs.values()] for _ in range(ROUNDS)]
@@ -129,22 +129,24 @@ def copy_rate(device: str) -> float:
     return 6 * FOOTPRINT / statistics.median(device_seconds(work) for _ in range(ROUNDS))
 
 
+def _new_norms() -> dict[str, Work]:
+    """Each library's way to make a norm that it has not seen."""
+    k = 1 + random.random()
+    torch.compiler.reset()
+    return {
+        "hipjit": lambda: hipjit.define(f"f(x, w per column) {{ x * rsqrt(mean(x*x) + {k}) * w }}"),
+        "Inductor": lambda: torch.compile(
+            lambda x, w: x * torch.rsqrt((x * x).mean(-1, keepdim=True) + k) * w, dynamic=False
+        ),
+    }
+
+
 def first_result_times() -> dict[str, float]:
     """Median seconds from a new norm to its result, in a process that has compiled before."""
     x, w = operands(OPS["RMSNorm"], (512, 4096), "cuda", torch.bfloat16)
     samples: dict[str, list[float]] = {"hipjit": [], "Inductor": []}
     for _ in range(7):
-        k = 1 + random.random()
-        torch.compiler.reset()
-        makers: dict[str, Work] = {
-            "hipjit": lambda k=k: hipjit.define(
-                f"f(x, w per column) {{ x * rsqrt(mean(x*x) + {k}) * w }}"
-            ),
-            "Inductor": lambda k=k: torch.compile(
-                lambda x, w: x * torch.rsqrt((x * x).mean(-1, keepdim=True) + k) * w, dynamic=False
-            ),
-        }
-        for name, make in makers.items():
+        for name, make in _new_norms().items():
             start = time.perf_counter()
             make()(x, w)
             torch.cuda.synchronize()
