@@ -178,7 +178,7 @@ static node *lower_node(graph *g, const node *n, const node_order *order, node *
         return build_like(g, n, args);
     if (n->op == OP_TOP || n->op == OP_SUM_EXP)
         return lower_maximum(g, n, args, reads_once);
-    if (n->op == OP_TOP_PLACE && is_along_row(n) && is_column(args[1]))
+    if (n->op == OP_TOP_PLACE && args[1] && is_along_row(n) && is_column(args[1]))
         return lower_place_of_maximum(g, n, args[0]);
     if (n->op == OP_STORE)
         args[0] = build_store(g, n->args[0], args[0], n->type);

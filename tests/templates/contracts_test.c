@@ -32,7 +32,7 @@ static const struct {
      "921e066ed3ea19520526bec1bc03ac75"},
     {VARIANT_HELD, 1, WITH_LEVELS, "67534a6a046d5fb9884c50c4050c0f18"},
     {VARIANT_LOOPED, 1, WITH_LEVELS, "22a6efbea4d0821e36c44ec2465b2f6a"},
-    {VARIANT_RAGGED, 1, WITH_LEVELS, "9a6e73c13c9f47d2bd693b67d856e15f"},
+    {VARIANT_RAGGED, 1, WITH_LEVELS, "7fd892e24f5f585ed5f5d8c599268af5"},
 };
 
 static void add_without_comments_or_blanks(text *out, const char *source) {

@@ -41,6 +41,13 @@ static bool measure_held(const program *p, const target *t, geometry *g) {
     return t->family->tuning->sweep.widest_team > 1 && sweep_measure(p, t, g);
 }
 
+// Its addresses and masks would not fit in the registers that the largest block leaves to a lane.
+static bool measure_ragged(const program *p, const target *t, geometry *g) {
+    bool fits = sweep_measure(p, t, g);
+    g->lanes = MIN(g->lanes, t->family->tuning->largest_block / 2);
+    return fits;
+}
+
 static jit_status plan_held(const job *j, launch_sink *sink) {
     return sweep_plan(j, true, sink);
 }
@@ -72,4 +79,4 @@ const variant looped_variant = {.source = SOURCE(looped),
 
 // Any length, alignment and strides.
 const variant ragged_variant = {
-    .source = SOURCE(ragged), .measure = sweep_measure, .needs = NEEDS, .plan = plan_looped};
+    .source = SOURCE(ragged), .measure = measure_ragged, .needs = NEEDS, .plan = plan_looped};

@@ -6,14 +6,16 @@ DEVICE void load_part_$vector($vector *v, const char *from, i64 step, i32 count)
     }
 }
 
+// The rest are written to the last one's place first, so that no element needs a branch.
 DEVICE void store_part_$vector(char *to, i64 step, i32 count, const $vector *v) {
     if (step == sizeof($type) && count == $width && CAN_ACCESS($vector, to)) {
         COPY_VECTOR($vector, ($type *)to, v);
-        return;
-    }
-    EACH_IN_TURN (i, $width) {
-        if ((i32)i < count)
+    } else {
+        to += (count - 1) * step;
+        EACH_IN_TURN (turn, $width) {
+            const i32 i = $width - 1 - turn;
             *($type *)to = GET(*v, i);
-        to += step;
+            to -= i < count ? step : 0;
+        }
     }
 }

@@ -21,7 +21,8 @@
     UNROLLED                                                                                       \
     for (u32 i = 0; i < (count); i++)
 #define IN_FOURS _Pragma("unroll 4")
-#define DECLARE_LANES(type, name, lanes) type name[1]
+// Values left undefined on some paths can crash the structuriser of LLVM 19.
+#define DECLARE_LANES(type, name, lanes) type name[1] = {}
 #define OWN(state, lane) (state)
 // Each lane offers its own value, and swap_u32() brings it the other's.
 #define OTHER_LANE(state, lane, flip) (state)

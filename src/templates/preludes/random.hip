@@ -26,8 +26,11 @@ DEVICE words random_words(u64 seed, u64 first) {
     words b = philox(seed, first / 4 + 1);
     UNROLLED
     for (u32 i = 1; i < 4; i++) {
-        words moved = {{a.at[1], a.at[2], a.at[3], b.at[i - 1]}};
-        a = i <= skew ? moved : a;
+        // A choice between whole structs would put them in scratch memory on AMD.
+        const u32 w0 = a.at[0], w1 = a.at[1], w2 = a.at[2], w3 = a.at[3], next = b.at[i - 1];
+        const int moves = i <= skew;
+        words moved = {{moves ? w1 : w0, moves ? w2 : w1, moves ? w3 : w2, moves ? next : w3}};
+        a = moved;
     }
     return a;
 }
