@@ -17,7 +17,7 @@ unsigned staged_width(const program *p, const target *t) {
     }
     for (size_t i = 0; i < p->order.count; i++)
         group = MAX(group, 1U << level_group_bits(p->order.nodes[i]->level));
-    unsigned width = tuned->vector_width ?: tuned->vector_bytes / (widest ?: widest_of_any);
+    unsigned width = tuned->vector_width ?: tuned->vector_bytes / MAX(widest ?: widest_of_any, 1);
     // Every lane of a group repeats the group's own maths, so there a lane takes two accesses.
     if (!tuned->vector_width && group > width)
         width *= 2;

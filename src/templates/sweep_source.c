@@ -282,7 +282,7 @@ static void write_sweep(writing *x, template_scope *pass) {
 static void write_finish(writing *x, template_scope *pass) {
     pass_writer *w = &x->w;
     list kinds = {0};
-    for (level of = LEVEL_TENSOR; of <= LEVEL_COLUMN; of++) {
+    for (level of = LEVEL_TENSOR; of <= (level)LEVEL_COLUMN; of++) {
         bool finishes = staged_finishes(w->k, w->pass, of);
         template_bind(pass, of == LEVEL_TENSOR ? "hasTensor" : "hasColumns",
                       template_flag(finishes));

@@ -186,7 +186,8 @@ jit_status sweep_plan(const job *j, bool is_held, launch_sink *sink) {
     planning x; // too large to clear on every launch
     x.j = j;
     x.sink = sink;
-    x.cut = sweep_cut(j);
+    const row_cut cut = sweep_cut(j);
+    x.cut = cut;
     x.scratch = NULL;
     x.results_size =
         g->pass_count > 1
@@ -194,7 +195,7 @@ jit_status sweep_plan(const job *j, bool is_held, launch_sink *sink) {
             : 0;
     size_t most = 0;
     for (unsigned i = 0; i < g->pass_count; i++) {
-        if (g->passes[i].stages && !sweep_deal(j, &x.cut, &g->passes[i], is_held, &x.dealt[i]))
+        if (g->passes[i].stages && !sweep_deal(j, &cut, &g->passes[i], is_held, &x.dealt[i]))
             return fail(JIT_ERROR_ARGUMENT, "the rows are too long for the sums per column of %s",
                         j->program->name);
         most = MAX(most, partials_of(&x, i).size);

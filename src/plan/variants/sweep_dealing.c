@@ -118,7 +118,7 @@ static bool deal_apart(const job *j, const row_cut *cut, const pass_geometry *su
         most /= 2;
     d->piece_slots = even_slots(d->pieces, most);
     int64_t needed = howmany(d->pieces, d->piece_slots),
-            limit = INT32_MAX / MAX(lanes, j->machine->family->wave);
+            limit = INT32_MAX / MAX(MAX(lanes, j->machine->family->wave), 1);
     if (!keeps_columns && sums && sums->tensor_bytes)
         limit = MAX(j->machine->units, 1) * MAX(resident_lanes(j) / lanes, 1);
     else if (!keeps_columns && !one_each && tuned->sweep.block_elements)
