@@ -2,6 +2,7 @@
 // arguments.
 #include "device/gpu.h"
 #include "jit/load.h"
+#include "plan/call_layout.h"
 #include "timing.h"
 
 #include <string.h>

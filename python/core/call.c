@@ -1,6 +1,7 @@
 #include "call.h"
 
 #include "jit/kernel.h"
+#include "plan/call_layout.h"
 #include "plan/shapes.h"
 #include "scalars.h"
 #include "torch.h"

@@ -2,15 +2,9 @@
 // that is not kept. Any number of threads and processes may use one cache.
 #pragma once
 
-#include "base/settings.h"
 #include "base/text.h"
 #include "cache/key.h"
-
-typedef struct {
-    const settings *settings;
-    const char *folder, *file; // NULL if there is no place for a cache
-    double *blocked_at;        // when a wait for another process last ran out; under LOCK_STORE
-} cache;
+#include "cache/place.h"
 
 // Touches no file. The strings are put in the arena.
 jit_status cache_init(cache *c, const settings *s, arena *a);

@@ -2,8 +2,8 @@
 // that none outlives a fork or a replaced file.
 #pragma once
 
-#include "cache/cache.h"
 #include "cache/entries.h"
+#include "cache/place.h"
 
 typedef void cache_work(const cache *c, database *db, void *state);
 

@@ -2,6 +2,7 @@
 #include "base/lines.h"
 #include "jit/load.h"
 #include "jit/open_types.h"
+#include "plan/call_layout.h"
 
 #include <string.h>
 #include <sys/param.h>

@@ -1,6 +1,7 @@
 // jit_apply and jit_launch, and what a caller may ask about a launch beforehand.
 #include "jit/load.h"
 #include "jit/open_types.h"
+#include "plan/call_layout.h"
 #include "plan/scalars.h"
 #include "plan/shapes.h"
 

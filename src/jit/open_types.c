@@ -1,6 +1,7 @@
 #include "jit/open_types.h"
 
 #include "base/lock.h"
+#include "plan/call_layout.h"
 
 #include <string.h>
 

@@ -42,16 +42,19 @@ static inline const jit_tensor *layout_given_tensor(const jit_call *call, size_t
                                        : &call->outputs[operand - call->input_count];
 }
 
-// Both refuse operands that overlap in a way that could change the result.
-jit_status layout_of_call(const program *p, const jit_call *call, layout *l);
-jit_status layout_of_array(const program *p, void *output, const void *input, size_t count,
-                           layout *l);
-
-// Fails unless they are as many as the program's, of its types, and of sound ranks and shapes.
-jit_status layout_check_inputs(const program *p, const jit_tensor *inputs, size_t count);
-
-// The shape that the inputs broadcast to. It has room for JIT_MAX_RANK axes.
-jit_status layout_broadcast(const jit_tensor *inputs, size_t count, int *rank, int64_t *shape);
+// Adds a slower axis. If it `continues` the last one in every operand, that one grows instead.
+static inline jit_status layout_add_axis(layout *l, int64_t extent, bool continues) {
+    if (continues)
+        l->extent[l->rank - 1] *= extent;
+    else if (l->rank < MAX_RANK)
+        l->extent[l->rank++] = extent;
+    else
+        return fail(JIT_ERROR_ARGUMENT,
+                    "the operands have more than %d axes that cannot be merged; make one of them "
+                    "contiguous",
+                    MAX_RANK);
+    return JIT_OK;
+}
 
 typedef struct {
     uintptr_t first, end;

@@ -73,19 +73,10 @@ static jit_status add_axis(const program *p, layout *l, int64_t extent, const in
     for (unsigned i = 0; continues && i < l->operands; i++)
         continues =
             p->forms[i].is_table || stride[i] == l->stride[l->rank - 1][i] * l->extent[l->rank - 1];
-    if (continues) {
-        l->extent[l->rank - 1] *= extent;
-        return JIT_OK;
-    }
-    if (l->rank == MAX_RANK)
-        return fail(JIT_ERROR_ARGUMENT,
-                    "the operands have more than %d axes that cannot be merged; "
-                    "make one of them contiguous",
-                    MAX_RANK);
-    for (unsigned i = 0; i < l->operands; i++)
-        if (!p->forms[i].is_table || l->rank != 1)
-            l->stride[l->rank][i] = stride[i];
-    l->extent[l->rank++] = extent;
+    TRY(layout_add_axis(l, extent, continues));
+    for (unsigned i = 0; !continues && i < l->operands; i++)
+        if (!p->forms[i].is_table || l->rank != 2)
+            l->stride[l->rank - 1][i] = stride[i];
     return JIT_OK;
 }
 

@@ -1,6 +1,7 @@
 #include "server/transfer.h"
 
 #include "jit/open_types.h"
+#include "plan/call_layout.h"
 #include "plan/compact.h"
 
 #include <stdlib.h>

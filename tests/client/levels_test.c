@@ -3,6 +3,7 @@
 #include "server/harness.h"
 
 #include "jit/kernel.h"
+#include "plan/call_layout.h"
 #include "plan/compact.h"
 #include "server/transfer.h"
 

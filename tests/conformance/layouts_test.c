@@ -4,6 +4,7 @@
 #include "conformance/units.h"
 #include "conformance/views.h"
 #include "jit/load.h"
+#include "plan/call_layout.h"
 #include "plan/scalars.h"
 #include "support/kernels.h"
 #include "support/sandbox.h"

@@ -1,7 +1,7 @@
 // What jit_launch accepts and refuses.
 #include "conformance/units.h"
 #include "jit/load.h"
-#include "plan/layout.h"
+#include "plan/call_layout.h"
 #include "support/kernels.h"
 #include "support/sandbox.h"
 

@@ -1,5 +1,5 @@
 // The overlap check, against marking every byte.
-#include "plan/layout.h"
+#include "plan/call_layout.h"
 #include "support/kernels.h"
 #include "support/sandbox.h"
 

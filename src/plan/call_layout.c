@@ -1,4 +1,4 @@
-#include "plan/layout.h"
+#include "plan/call_layout.h"
 
 #include "plan/aliasing.h"
 #include "plan/level_layout.h"
@@ -134,18 +134,9 @@ static jit_status add_axis(layout *l, int64_t extent, int64_t *stride) {
         }
         continues = continues && stride[i] == l->stride[l->rank - 1][i] * l->extent[l->rank - 1];
     }
-    if (continues) {
-        l->extent[l->rank - 1] *= extent;
-        return JIT_OK;
-    }
-    if (l->rank == MAX_RANK)
-        return fail(JIT_ERROR_ARGUMENT,
-                    "the operands have more than %d axes that cannot be merged; make "
-                    "one of them contiguous",
-                    MAX_RANK);
-    for (unsigned i = 0; i < l->operands; i++)
-        l->stride[l->rank][i] = stride[i];
-    l->extent[l->rank++] = extent;
+    TRY(layout_add_axis(l, extent, continues));
+    for (unsigned i = 0; !continues && i < l->operands; i++)
+        l->stride[l->rank - 1][i] = stride[i];
     return JIT_OK;
 }
 
