@@ -56,6 +56,11 @@ static inline void *launch_reserve(planned_launch *launch, size_t size, size_t a
         launch, offsetof(type, operands) + (operand_count) * sizeof((type *)NULL)->operands[0],    \
         alignof(type)))
 
+// The logarithm of the least power of two that is not below `count`.
+static inline unsigned bits_to_hold(int64_t count) {
+    return count > 1 ? 64 - (unsigned)__builtin_clzll((uint64_t)count - 1) : 0;
+}
+
 static inline const tuning *job_tuning(const job *j) {
     return j->machine->family->tuning;
 }

@@ -25,7 +25,7 @@ typedef struct {
 static long_divisor divisor_of(int64_t extent) {
     if (extent <= 1)
         return (long_divisor){(uint64_t)extent};
-    unsigned shift = 64 - (unsigned)__builtin_clzll((uint64_t)extent - 1);
+    unsigned shift = bits_to_hold(extent);
     unsigned __int128 excess = ((uint64_t)1 << shift) - (uint64_t)extent;
     return (long_divisor){(uint64_t)extent, (uint64_t)((excess << 64) / (uint64_t)extent) + 1,
                           shift};
@@ -40,9 +40,7 @@ static void start(planning *x) {
     shape->columns = l->extent[0];
     shape->vectors = (unsigned char)x->cut.vectors;
     shape->partials = x->cut.pieces;
-    shape->gatherers = 1;
-    while (shape->gatherers < MIN(x->cut.pieces, 1U << x->cut.team_bits))
-        shape->gatherers *= 2;
+    shape->gatherers = 1U << MIN(bits_to_hold(x->cut.pieces), x->cut.team_bits);
     shape->results = x->scratch;
     leading->all_rows = l->rows;
     for (unsigned d = 1; d + 1 < l->rank; d++)

@@ -5,10 +5,6 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-static unsigned bits_to_hold(int64_t count) {
-    return count > 1 ? 64 - (unsigned)__builtin_clzll((uint64_t)count - 1) : 0;
-}
-
 // Where a row's elements lie far apart, its neighbours are the nearer ones.
 static bool is_strided(const job *j) {
     const layout *l = j->layout;
@@ -23,10 +19,12 @@ static bool is_strided(const job *j) {
 static unsigned best_fit(const job *j, int64_t vectors, unsigned widest) {
     int64_t lanes = howmany(vectors, j->geometry->lane_vectors);
     unsigned best = widest;
-    for (unsigned bits = widest; lanes > 1 << widest && bits && lanes <= 1 << 2 * --bits;)
+    if (lanes <= 1 << widest)
+        return best;
+    for (int bits = (int)widest - 1; bits >= 0 && lanes <= 1 << 2 * bits; bits--)
         if (100 * roundup(lanes, 1 << bits) <=
             job_tuning(j)->sweep.better_fit * roundup(lanes, 1 << best))
-            best = bits;
+            best = (unsigned)bits;
     return best;
 }
 

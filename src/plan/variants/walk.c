@@ -26,7 +26,7 @@ void walk_set_element_steps(const walk *w, unsigned axis, int64_t scale) {
 unsigned walk_add_axis(const walk *w, unsigned axis, int64_t extent, int64_t scale) {
     unsigned d = w->shape->rank++;
     bool is_inner = d < INNER_RANK;
-    unsigned shift = extent > 1 ? 32 - (unsigned)__builtin_clz((unsigned)extent - 1) : 0;
+    unsigned shift = bits_to_hold(extent);
     uint64_t excess = ((uint64_t)1 << shift) - (uint64_t)extent;
     *(is_inner ? &w->shape->divisors[d] : &w->outer->divisors[d - INNER_RANK]) =
         (axis_divisor){(unsigned)extent, (unsigned)((excess << 32) / (uint64_t)extent + 1), shift};
