@@ -1,4 +1,4 @@
-"""Times kernels with reductions beside eager PyTorch, and on a GPU beside Inductor and Liger."""
+"""Times kernels with reductions on a GPU, beside eager PyTorch, Inductor and Liger."""
 
 import argparse
 import random
@@ -33,17 +33,15 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=random.randrange(10**6), help="of the shapes")
     parser.add_argument("--draws", type=int, default=24, help="how many shapes to draw")
     options = parser.parse_args()
-    device = "cuda" if torch.cuda.is_available() else "cpu"
     drawn = row_cases.drawn(options.seed, options.draws)
-    copy_rate = row_measure.copy_rate(device)
+    copy_rate = row_measure.copy_rate()
     print(f"PyTorch {torch.__version__}; seed {options.seed}")
     print(f"A copy moves {copy_rate / 1e9:.0f} GB/s.\n")
     for cases in (row_cases.HEADLINE, drawn):
-        print(report([row_measure.times(*case, device) for case in cases], copy_rate), flush=True)
-    if device == "cuda":
-        first = row_measure.first_result_times()
-        rows = [[name, f"{seconds * 1e3:.0f}"] for name, seconds in first.items()]
-        print(table(["A new norm's first result", "ms"], rows))
+        print(report([row_measure.times(*case) for case in cases], copy_rate), flush=True)
+    first = row_measure.first_result_times()
+    rows = [[name, f"{seconds * 1e3:.0f}"] for name, seconds in first.items()]
+    print(table(["A new norm's first result", "ms"], rows))
 
 
 main()

@@ -1,7 +1,6 @@
 """Each library's time for a kernel with reductions, after a check of hipjit's results."""
 
 import importlib.util
-import math
 import random
 import statistics
 import time
@@ -14,13 +13,10 @@ import torch
 import torch._functorch.config
 
 import hipjit
-from common import median_seconds
 from gpu.measure import FOOTPRINT, ROUNDS, copies, device_seconds
 from gpu.row_cases import EPS, OPS, RowOp, Shape, Tensor, operands
 
 Work = Callable[[], Any]
-# The CPU's cases are cut to this many elements, and timed in f32, in which PyTorch is quickest.
-CPU_ELEMENTS = 2**23
 
 # A backward pass is timed again and again, so it must not consume what the forward pass saved.
 torch._functorch.config.donated_buffer = False
@@ -49,7 +45,7 @@ def _liger(name: str) -> Callable[..., Tensor] | None:
     return functions.get(name.removesuffix(" backward"))
 
 
-def _work(op: RowOp, function: Callable[..., Any], tensors: list[Tensor]) -> Work:
+def peer_work(op: RowOp, function: Callable[..., Any], tensors: list[Tensor]) -> Work:
     """What a peer does for the case. For `backward`, its forward pass is not timed."""
     if not op.gradients:
         return lambda: function(*tensors)
@@ -65,7 +61,7 @@ def _work(op: RowOp, function: Callable[..., Any], tensors: list[Tensor]) -> Wor
 def _check(op: RowOp, tensors: list[Tensor], results: list[Tensor]) -> None:
     """Stops the benchmark unless each result is within its type's rounding of PyTorch's in f32."""
     wide = [x.float() if x.dtype == torch.bfloat16 else x for x in tensors]
-    for ours, theirs in zip(results, _as_list(_work(op, op.torch, wide)()), strict=True):
+    for ours, theirs in zip(results, _as_list(peer_work(op, op.torch, wide)()), strict=True):
         if theirs.is_floating_point():
             tolerance = {1: 2**-4, 2: 2**-7}.get(ours.element_size(), 1e-3)
             error = (ours.float() - theirs.float()).norm() / theirs.float().norm()
@@ -93,26 +89,25 @@ def _gpu_seconds(name: str, kernel: Any, sets: list[list[Tensor]]) -> dict[str, 
         peers["Liger"] = liger
     graphs = {"hipjit": _captured([partial(kernel, *x) for x in sets])}
     for peer, function in peers.items():
-        graphs[peer] = _captured([_work(op, function, x) for x in sets])
+        graphs[peer] = _captured([peer_work(op, function, x) for x in sets])
     rounds = [[device_seconds(graph) for graph in graphs.values()] for _ in range(ROUNDS)]
     medians = (statistics.median(times) / len(sets) for times in zip(*rounds, strict=True))
     return dict(zip(graphs, medians, strict=True))
 
 
-def times(name: str, shape: Shape, device: str) -> Timing:
-    op, dtype = OPS[name], torch.bfloat16 if device == "cuda" else torch.float32
-    if device == "cpu":
-        shape = (max(shape[0] // math.ceil(math.prod(shape) / CPU_ELEMENTS), 1), *shape[1:])
+def checked(op: RowOp, tensors: list[Tensor]) -> tuple[Any, int]:
+    """The case's kernel, and the bytes that it moves."""
     kernel = hipjit.define(op.definition)
-    tensors = operands(op, shape, device, dtype)
     results = _as_list(kernel(*tensors))
     if op.checked:
         _check(op, tensors, results)
-    moved = sum(x.numel() * x.element_size() for x in tensors + results)
+    return kernel, sum(x.numel() * x.element_size() for x in tensors + results)
+
+
+def times(name: str, shape: Shape) -> Timing:
+    op, device, dtype = OPS[name], "cuda", torch.bfloat16
+    kernel, moved = checked(op, operands(op, shape, device, dtype))
     label = f"{name}, {'x'.join(map(str, shape))}"
-    if device == "cpu":
-        ours, eager = median_seconds(lambda: kernel(*tensors), _work(op, op.torch, tensors))
-        return Timing(label, moved, {"hipjit": ours, "eager": eager})
     with torch.cuda.stream(torch.cuda.Stream()):
         sets = [operands(op, shape, device, dtype) for _ in range(min(FOOTPRINT // moved, 30) + 2)]
         seconds = _gpu_seconds(name, kernel, sets)
@@ -120,11 +115,8 @@ def times(name: str, shape: Shape, device: str) -> Timing:
     return Timing(label, moved, seconds)
 
 
-def copy_rate(device: str) -> float:
+def copy_rate() -> float:
     """Bytes read and written in a second."""
-    if device == "cpu":
-        source, destination = torch.randn(2, CPU_ELEMENTS)
-        return 8 * CPU_ELEMENTS / median_seconds(lambda: destination.copy_(source))[0]
     work = copies(2 * FOOTPRINT, 3)
     return 6 * FOOTPRINT / statistics.median(device_seconds(work) for _ in range(ROUNDS))
 
