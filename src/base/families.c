@@ -8,7 +8,6 @@
 #define ANY_GPU                                                                                    \
     .vector_bytes = 16, .block_lanes = 256, .largest_block = 1024, .lanes_per_unit = 2048,         \
     .small_width = 4, .cached_bytes = 5, .most_unrolled_cost = 768,                                \
-    .table = {.instructions_per_byte = 11, .copy_cost = 32, .fewest = 1 << 19, .small_passes = 2}, \
     .strided = {.short_axis = 64,                                                                  \
                 .eighths_filled = {5, 3},                                                          \
                 .long_axis = 8,                                                                    \
@@ -44,11 +43,24 @@
               .finish_each = 8,                                                                    \
               .finish_blocks = 8}
 
-// Measured on an H100, and taken as it is for NVIDIA's other families.
-static const tuning nvidia = {ANY_GPU, .ragged_rows = {.shortest = 128, .least_load = 16}};
+#define GPU_TABLE .copy_cost = 32, .fewest = 1 << 19, .small_passes = 2
 
-// Derived from the H100's: no AMD card has been timed. AMD takes a wide access at any alignment.
-static const tuning amd = {ANY_GPU, .ragged_rows = {.shortest = 4}};
+// Measured on an H100, and taken as it is for NVIDIA's other families.
+static const tuning nvidia = {ANY_GPU,
+                              .table = {GPU_TABLE, .instructions_per_byte = 11, .large_passes = 1},
+                              .ragged_rows = {.shortest = 128, .least_load = 16}};
+
+// Derived from the H100's: no AMD card has been timed, and bench/choices.c times the alternatives.
+// AMD takes a wide access at any alignment. Its own libraries use non-temporal accesses, and keep
+// several loads in flight in each lane. The instructions for a byte are the card's peak over the
+// speed of its copy.
+#define AMD_GPU(instructions)                                                                      \
+    {                                                                                              \
+        ANY_GPU, .streams_past = 100,                                                              \
+                 .table = {GPU_TABLE, .instructions_per_byte = (instructions), .large_passes = 4}, \
+                 .ragged_rows.shortest = 4                                                         \
+    }
+static const tuning amd = AMD_GPU(10), cdna4 = AMD_GPU(7);
 
 // Measured on an AMD EPYC with AVX-512. One thread runs a block, and its lanes are a loop.
 #define CPU_TILE                                                                                   \
@@ -62,7 +74,11 @@ static const tuning cpu = {
     .cached_bytes = 5,
     .most_unrolled_cost = UINT_MAX,
     .elements_per_thread = 1 << 18,
-    .table = {.instructions_per_byte = 11, .copy_cost = 32, .fewest = 1 << 19, .small_passes = 1},
+    .table = {.instructions_per_byte = 11,
+              .copy_cost = 32,
+              .fewest = 1 << 19,
+              .small_passes = 1,
+              .large_passes = 1},
     .ragged_rows = {.shortest = 4},
     .strided = {.long_axis = 8, .many_runs = UINT_MAX},
     .tile = {.passes = 1,
@@ -94,24 +110,38 @@ static const tuning cpu = {
 
 enum { KIB = 1 << 10, MIB = 1 << 20 };
 
-// A GPU's wave, memory sizes and conversions are from its vendor's documents. The CPU's shared
-// memory is about what stays in a core's own cache.
+enum {
+    GCN = ACCESSES_UNALIGNED | MOVES_WITHIN_ROWS | BROADCASTS_ROWS,
+    CDNA3 = GCN | CONVERTS_FNUZ_F8,
+    CDNA4 =
+        GCN | SWAPS_ROWS | MAXIMUM_KEEPS_NAN | CONVERTS_BF16 | CONVERTS_OCP_F8 | CONVERTS_F4_PAIRS,
+    RDNA = ACCESSES_UNALIGNED | MOVES_WITHIN_ROWS | PERMUTES_ROWS,
+    RDNA4 = RDNA | MAXIMUM_KEEPS_NAN | CONVERTS_OCP_F8,
+    GFX1250 = RDNA4 | CONVERTS_BF16 | CONVERTS_F4_EIGHTS,
+    AMPERE = MAXIMUM_KEEPS_NAN | CONVERTS_BF16,
+    ADA = AMPERE | CONVERTS_OCP_F8,
+};
+
+// A GPU's wave, memory sizes and features are from its vendor's documents, or for AMD from LLVM's
+// AMDGPU.td. That gives no size for gfx1250's cache, which is taken to be gfx1200's. The CPU's
+// shared memory is about what stays in a core's own cache.
 static const target_family families[] = {
     // clang-format off
-    // back end    first   wave  shared     cache      conversions                      tuning
-    {BACKEND_HIP,  0,      64,   64 * KIB,  8 * MIB,   0,                               &amd},
-    {BACKEND_HIP,  0x940,  64,   64 * KIB,  256 * MIB, CONVERTS_FNUZ_F8,                &amd},
-    {BACKEND_HIP,  0x950,  64,   160 * KIB, 256 * MIB, CONVERTS_BF16 | CONVERTS_OCP_F8, &amd},
-    {BACKEND_HIP,  0x1000, 32,   64 * KIB,  96 * MIB,  0,                               &amd},
-    {BACKEND_HIP,  0x1200, 32,   64 * KIB,  64 * MIB,  CONVERTS_OCP_F8,                 &amd},
-    {BACKEND_HIP,  0x1210, 32,   64 * KIB,  64 * MIB,  0,                               &amd},
-    {BACKEND_CUDA, 0,      32,   48 * KIB,  6 * MIB,   0,                               &nvidia},
-    {BACKEND_CUDA, 0x80,   32,   160 * KIB, 40 * MIB,  CONVERTS_BF16,                   &nvidia},
-    {BACKEND_CUDA, 0x86,   32,   48 * KIB,  6 * MIB,   CONVERTS_BF16,                   &nvidia},
-    {BACKEND_CUDA, 0x89,   32,   48 * KIB,  72 * MIB,  CONVERTS_BF16 | CONVERTS_OCP_F8, &nvidia},
-    {BACKEND_CUDA, 0x90,   32,   227 * KIB, 50 * MIB,  CONVERTS_BF16 | CONVERTS_OCP_F8, &nvidia},
-    {BACKEND_CUDA, 0x120,  32,   48 * KIB,  96 * MIB,  CONVERTS_BF16 | CONVERTS_OCP_F8, &nvidia},
-    {BACKEND_CPU,  0,      32,   256 * KIB, 50 * KIB,  0,                               &cpu},
+    // back end    first   wave  shared     cache      features  tuning
+    {BACKEND_HIP,  0,      64,   64 * KIB,  8 * MIB,   GCN,      &amd},
+    {BACKEND_HIP,  0x940,  64,   64 * KIB,  256 * MIB, CDNA3,    &amd},
+    {BACKEND_HIP,  0x950,  64,   160 * KIB, 256 * MIB, CDNA4,    &cdna4},
+    {BACKEND_HIP,  0x1000, 32,   64 * KIB,  96 * MIB,  RDNA,     &amd},
+    {BACKEND_HIP,  0x1200, 32,   64 * KIB,  64 * MIB,  RDNA4,    &amd},
+    {BACKEND_HIP,  0x1250, 32,   320 * KIB, 64 * MIB,  GFX1250,  &cdna4},
+    {BACKEND_HIP,  0x1260, 32,   64 * KIB,  64 * MIB,  RDNA4,    &amd},
+    {BACKEND_CUDA, 0,      32,   48 * KIB,  6 * MIB,   0,        &nvidia},
+    {BACKEND_CUDA, 0x80,   32,   160 * KIB, 40 * MIB,  AMPERE,   &nvidia},
+    {BACKEND_CUDA, 0x86,   32,   48 * KIB,  6 * MIB,   AMPERE,   &nvidia},
+    {BACKEND_CUDA, 0x89,   32,   48 * KIB,  72 * MIB,  ADA,      &nvidia},
+    {BACKEND_CUDA, 0x90,   32,   227 * KIB, 50 * MIB,  ADA,      &nvidia},
+    {BACKEND_CUDA, 0x120,  32,   48 * KIB,  96 * MIB,  ADA,      &nvidia},
+    {BACKEND_CPU,  0,      32,   256 * KIB, 50 * KIB,  0,        &cpu},
     // clang-format on
 };
 

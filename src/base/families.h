@@ -29,12 +29,17 @@ typedef struct {
     // longer speed the kernel up.
     unsigned most_unrolled_cost;
     unsigned elements_per_thread; // on the CPU: about what it takes to repay starting one
+    // A job that moves more than this percentage of the last cache uses non-temporal accesses. With
+    // zero, the code has none.
+    unsigned streams_past;
+    bool optimizes_fully; // whether hipRTC takes half as long again, at -O2
 
     struct {
         unsigned instructions_per_byte; // that could run in the time that a byte takes to move
         unsigned copy_cost;             // in instructions, to bring an entry into shared memory
         unsigned fewest;                // elements; below this, the wait for even a small one shows
         unsigned small_passes;          // vectors that a lane looks up at once in an 8-bit table
+        unsigned large_passes;          // and in a 16-bit one
     } table;
 
     // Rows that are not whole vectors waste lanes at each end. Where a wide access must be aligned,
@@ -87,7 +92,27 @@ typedef struct {
     } sweep;
 } tuning;
 
-enum { CONVERTS_BF16 = 1, CONVERTS_OCP_F8 = 2, CONVERTS_FNUZ_F8 = 4 };
+// What a family's instructions can do. Generated source has a macro of each name that holds. A
+// "row" is 16 neighbouring lanes of an AMD wave.
+#define FEATURES(X)                                                                                \
+    X(CONVERTS_BF16)                                                                               \
+    X(CONVERTS_OCP_F8)                                                                             \
+    X(CONVERTS_FNUZ_F8)                                                                            \
+    X(CONVERTS_F4_PAIRS)                                                                           \
+    X(CONVERTS_F4_EIGHTS)                                                                          \
+    X(MAXIMUM_KEEPS_NAN)                                                                           \
+    X(ACCESSES_UNALIGNED) /* a wide access at any alignment */                                     \
+    X(MOVES_WITHIN_ROWS)  /* DPP */                                                                \
+    X(BROADCASTS_ROWS)    /* DPP's row_bcast */                                                    \
+    X(PERMUTES_ROWS)      /* v_permlanex16 */                                                      \
+    X(SWAPS_ROWS)         /* v_permlane16_swap and v_permlane32_swap */
+
+#define FEATURE_PLACE(name) name##_PLACE,
+#define FEATURE_BIT(name) name = 1 << name##_PLACE,
+enum { FEATURES(FEATURE_PLACE) };
+enum { FEATURES(FEATURE_BIT) };
+#undef FEATURE_PLACE
+#undef FEATURE_BIT
 
 typedef struct {
     backend_kind backend;
@@ -95,7 +120,7 @@ typedef struct {
     unsigned wave;         // lanes that run in step
     unsigned shared_bytes; // the most shared memory that one block may use
     int64_t cache_bytes;   // of the last-level cache, in a large device
-    unsigned conversions;  // that the hardware makes, beside those of f16
+    unsigned features;
     const tuning *tuning;
 } target_family;
 

@@ -4,11 +4,11 @@
 #include "templates/template.h"
 
 static void write_family(text *out, const target_family *family) {
-    unsigned conversions = family->conversions;
     text_format(out, "#define WAVE %u\n", family->wave);
-    text_add(out, conversions & CONVERTS_BF16 ? "#define NATIVE_BF16\n" : "");
-    text_add(out, conversions & CONVERTS_OCP_F8 ? "#define NATIVE_OCP_F8\n" : "");
-    text_add(out, conversions & CONVERTS_FNUZ_F8 ? "#define NATIVE_FNUZ_F8\n" : "");
+#define WRITE(name) text_add(out, family->features &(name) ? "#define " #name "\n" : "");
+    FEATURES(WRITE)
+#undef WRITE
+    text_format(out, "#define CAN_STREAM %d\n", family->tuning->streams_past != 0);
 }
 
 void prelude_write(text *out, const target *t, slice declarations) {

@@ -17,10 +17,10 @@ static bool measure(const program *p, const target *t, geometry *g) {
     if (!g->table_entries || g->shared_bytes > t->family->shared_bytes)
         return false;
     // A large table leaves room for one block on each unit, so that block is as large as can be.
-    if (g->table_entries > SMALL_TABLE)
-        g->lanes = t->family->tuning->largest_block;
-    else
-        g->lane_vectors = t->family->tuning->table.small_passes;
+    const tuning *tuned = t->family->tuning;
+    bool is_large = g->table_entries > SMALL_TABLE;
+    g->lanes = is_large ? tuned->largest_block : g->lanes;
+    g->lane_vectors = is_large ? tuned->table.large_passes : tuned->table.small_passes;
 
     lowered l;
     if (program_lower(p, t->backend == BACKEND_CPU, &l) == JIT_OK)

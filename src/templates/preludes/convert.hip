@@ -47,7 +47,7 @@ DEVICE f32 from_bf16(bf16 bits) {
 }
 
 DEVICE bf16 to_bf16(f32 value) {
-#ifdef NATIVE_BF16
+#ifdef CONVERTS_BF16
     return native_to_bf16(value);
 #else
     u32 bits = bits_of_f32(value);
@@ -61,7 +61,7 @@ DEVICE u32 to_ocp(f32 value, int fraction, int bias, u32 limit) {
 }
 
 DEVICE f32 from_f8e4m3(f8e4m3 bits) {
-#ifdef NATIVE_OCP_F8
+#ifdef CONVERTS_OCP_F8
     return native_from_e4m3(bits);
 #else
     u32 magnitude = bits & 0x7f;
@@ -71,7 +71,7 @@ DEVICE f32 from_f8e4m3(f8e4m3 bits) {
 }
 
 DEVICE f8e4m3 to_f8e4m3(f32 value) {
-#ifdef NATIVE_OCP_F8
+#ifdef CONVERTS_OCP_F8
     return native_to_e4m3(value, 448, 0x7f);
 #else
     return to_ocp(value, 3, 7, 0x7e);
@@ -79,7 +79,7 @@ DEVICE f8e4m3 to_f8e4m3(f32 value) {
 }
 
 DEVICE f32 from_f8e5m2(f8e5m2 bits) {
-#ifdef NATIVE_OCP_F8
+#ifdef CONVERTS_OCP_F8
     return native_from_e5m2(bits);
 #else
     return from_f16(bits << 8);
@@ -87,7 +87,7 @@ DEVICE f32 from_f8e5m2(f8e5m2 bits) {
 }
 
 DEVICE f8e5m2 to_f8e5m2(f32 value) {
-#ifdef NATIVE_OCP_F8
+#ifdef CONVERTS_OCP_F8
     return native_to_e5m2(value, 57344, 0x7f);
 #else
     return to_ocp(value, 2, 15, 0x7b);
@@ -106,7 +106,7 @@ DEVICE u32 to_fnuz(f32 value, int fraction, int bias) {
 }
 
 DEVICE f32 from_f8e4m3fnuz(f8e4m3fnuz bits) {
-#ifdef NATIVE_FNUZ_F8
+#ifdef CONVERTS_FNUZ_F8
     return native_from_e4m3(bits);
 #else
     return from_fnuz(bits, 3, 8);
@@ -114,7 +114,7 @@ DEVICE f32 from_f8e4m3fnuz(f8e4m3fnuz bits) {
 }
 
 DEVICE f8e4m3fnuz to_f8e4m3fnuz(f32 value) {
-#ifdef NATIVE_FNUZ_F8
+#ifdef CONVERTS_FNUZ_F8
     return native_to_e4m3(value, 240, 0x80);
 #else
     return to_fnuz(value, 3, 8);
@@ -122,7 +122,7 @@ DEVICE f8e4m3fnuz to_f8e4m3fnuz(f32 value) {
 }
 
 DEVICE f32 from_f8e5m2fnuz(f8e5m2fnuz bits) {
-#ifdef NATIVE_FNUZ_F8
+#ifdef CONVERTS_FNUZ_F8
     return native_from_e5m2(bits);
 #else
     return from_fnuz(bits, 2, 16);
@@ -130,7 +130,7 @@ DEVICE f32 from_f8e5m2fnuz(f8e5m2fnuz bits) {
 }
 
 DEVICE f8e5m2fnuz to_f8e5m2fnuz(f32 value) {
-#ifdef NATIVE_FNUZ_F8
+#ifdef CONVERTS_FNUZ_F8
     return native_to_e5m2(value, 57344, 0x80);
 #else
     return to_fnuz(value, 2, 16);

@@ -55,14 +55,14 @@ DEVICE f16 native_to_f16(f32 value) {
     return __builtin_bit_cast(f16, (_Float16)value);
 }
 
-#ifdef NATIVE_BF16
+#ifdef CONVERTS_BF16
 DEVICE bf16 native_to_bf16(f32 value) {
     return __builtin_bit_cast(bf16, (__bf16)value);
 }
 #endif
 
 // The f8 instructions use whichever pair of formats the target has, and do not saturate.
-#if defined(NATIVE_FNUZ_F8) || defined(NATIVE_OCP_F8)
+#if defined(CONVERTS_FNUZ_F8) || defined(CONVERTS_OCP_F8)
 DEVICE f32 native_from_e4m3(u8 bits) {
     return __builtin_amdgcn_cvt_f32_fp8(bits, 0);
 }
