@@ -1,6 +1,7 @@
 // The two sides of a comparison of compile times: hipRTC called directly, and hipjit.
 #pragma once
 
+#include "base/library.h"
 #include "compiler/rtc_symbols.h"
 #include "compiler/toolchain.h"
 #include "jit/context.h"
@@ -46,11 +47,11 @@ static inline void stock_write_usual(text *source, const char *maths) {
 static inline stock_hiprtc stock_load(const target *t) {
     setenv("AMD_COMGR_CACHE", "0", 1);
     jit_context *c = context_without_cache();
-    text candidates = {0};
-    toolchain_locate(&c->settings, BACKEND_HIP, &candidates);
-    void *library = library_open(text_slice(&candidates), JIT_ERROR_COMPILE);
+    text compiler = {0};
+    toolchain_locate(&c->settings, BACKEND_HIP, &compiler);
+    void *library = dlopen(text_string(&compiler), RTLD_LAZY);
     REQUIRE(library);
-    text_free(&candidates);
+    text_free(&compiler);
     jit_context_destroy(c);
     stock_hiprtc stock;
 #define BIND(field, hip_name, cuda_name, parameters)                                               \

@@ -49,73 +49,13 @@ bool program_find(slice places, char *path) {
     return false;
 }
 
-static void add_root(const library_search *search, slice root, text *places) {
-    for (slice libs = slice_of("lib lib64"), lib; slice_next(&libs, ' ', &lib);)
-        for (slice rest = slice_of(search->sonames), name; slice_next(&rest, ' ', &name);)
-            text_format(places, "%.*s/%.*s/%.*s\n", SLICE_ARGS(root), SLICE_ARGS(lib),
-                        SLICE_ARGS(name));
-}
-
-void library_places(const library_search *search, text *places) {
-    slice piece;
-    for (slice rest = slice_of(search->variables); slice_next(&rest, ' ', &piece);) {
-        char variable[32];
-        snprintf(variable, sizeof variable, "%.*s", SLICE_ARGS(piece));
-        const char *root = environment_get(variable);
-        if (root)
-            add_root(search, slice_of(root), places);
-    }
-    for (slice rest = slice_of(search->roots); slice_next(&rest, ':', &piece);) {
-        char beside[PATH_MAX + 64], resolved[PATH_MAX];
-        snprintf(beside, sizeof beside, "%s/%.*s", own_folder(NULL), SLICE_ARGS(piece));
-        if (piece.data[0] == '/')
-            add_root(search, piece, places);
-        else if (realpath(beside, resolved))
-            add_root(search, slice_of(resolved), places);
-    }
-    for (slice rest = slice_of(search->sonames); slice_next(&rest, ' ', &piece);)
-        text_format(places, "%.*s\n", SLICE_ARGS(piece));
-}
-
-void library_candidates(const library_search *search, text *candidates) {
-    text places = {0};
-    library_places(search, &places);
-    candidates->failed |= places.failed;
-    bool found = false;
-    for (slice rest = text_slice(&places), line; !found && slice_next(&rest, '\n', &line);) {
-        char path[PATH_MAX];
-        snprintf(path, sizeof path, "%.*s", SLICE_ARGS(line));
-        bool bare = !strchr(path, '/');
-        found = !bare && access(path, F_OK) == 0;
-        if (bare || found)
-            text_format(candidates, "%s%s", path, found ? "" : "\n");
-    }
-    text_free(&places);
-}
-
-void *library_loaded(const library_search *search) {
+void *library_loaded(const char *sonames) {
     void *library = NULL;
-    for (slice rest = slice_of(search->sonames), name; !library && slice_next(&rest, ' ', &name);) {
+    for (slice rest = slice_of(sonames), name; !library && slice_next(&rest, ' ', &name);) {
         char soname[64];
         snprintf(soname, sizeof soname, "%.*s", SLICE_ARGS(name));
         library = dlopen(soname, RTLD_LAZY | RTLD_NOLOAD);
     }
-    return library;
-}
-
-void *library_open(slice candidates, jit_status failure) {
-    text causes = {0};
-    void *library = NULL;
-    for (slice line; !library && slice_next(&candidates, '\n', &line);) {
-        char path[PATH_MAX];
-        snprintf(path, sizeof path, "%.*s", SLICE_ARGS(line));
-        library = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
-        if (!library)
-            text_format(&causes, "\n  %s", dlerror());
-    }
-    if (!library)
-        error_set(failure, "%s", text_string(&causes));
-    text_free(&causes);
     return library;
 }
 

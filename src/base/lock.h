@@ -12,6 +12,7 @@ typedef enum {
     LOCK_CLAIMS,  // the list of claims
     LOCK_WORKERS, // the pools of workers
     LOCK_SPAWN,   // a new child's end of its socket
+    LOCK_SEARCH,  // the search for vendors' libraries
     LOCK_COUNT
 } lock_name;
 

@@ -1,5 +1,7 @@
 #include "base/target.h"
 
+#include "base/lines.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -31,8 +33,10 @@ static bool describe_amd(target *t) {
     size_t digits = strspn(number, "0123456789abcdef");
     t->backend = BACKEND_HIP;
     t->family = family_of(BACKEND_HIP, (unsigned)strtoul(number, NULL, 16));
-    return (digits == 3 || digits == 4) &&
-           !*skip_feature(skip_feature(number + digits, ":sramecc"), ":xnack");
+    // Early silicon of a processor can be one of its own, with this suffix.
+    const char *rest = number + digits;
+    rest += starts_with_any(rest, "-strict") ? strlen("-strict") : 0;
+    return (digits == 3 || digits == 4) && !*skip_feature(skip_feature(rest, ":sramecc"), ":xnack");
 }
 
 static bool describe_nvidia(target *t) {

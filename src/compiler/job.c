@@ -3,6 +3,7 @@
 void compiled_free(compiled *c) {
     text_free(&c->code);
     text_free(&c->stamp);
+    c->is_unfit = false;
 }
 
 static void put_strings(text *message, const char *const *strings, size_t count) {
@@ -71,18 +72,21 @@ void job_write_reply(jit_status status, const compiled *result, text *message) {
     message_put_u32(message, status);
     message_put_bytes(message, status ? slice_of(jit_last_error()) : text_slice(&result->code));
     message_put_bytes(message, text_slice(&result->stamp));
+    message_put_u32(message, result->is_unfit);
 }
 
 jit_status job_read_reply(slice message, compiled *result) {
     message_reader reader = {.rest = message};
     uint32_t status = message_get_u32(&reader);
     slice payload = message_get_bytes(&reader), stamp = message_get_bytes(&reader);
+    bool is_unfit = message_get_u32(&reader);
     if (reader.failed || status > JIT_ERROR_SYSTEM)
         return fail(JIT_ERROR_COMPILE, "hipjit-worker sent a malformed reply");
+    text_append(&result->stamp, stamp.data, stamp.size);
+    result->is_unfit = status != JIT_OK && is_unfit;
     if (status != JIT_OK)
         return fail((jit_status)status, "%s", payload.data);
     text_append(&result->code, payload.data, payload.size);
-    text_append(&result->stamp, stamp.data, stamp.size);
     TRY(text_status(&result->code));
     return text_status(&result->stamp);
 }

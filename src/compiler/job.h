@@ -5,7 +5,7 @@
 #include "base/message.h"
 #include "base/target.h"
 
-enum { WORKER_PROTOCOL = 2, MAX_WORKER_MESSAGE = 256 << 20 };
+enum { WORKER_PROTOCOL = 3, MAX_WORKER_MESSAGE = 256 << 20 };
 
 typedef struct {
     const char *name, *text;
@@ -13,7 +13,7 @@ typedef struct {
 
 typedef struct {
     target target;
-    const char *compiler; // lines to try: libraries, or for the CPU a program
+    const char *compiler; // a library, or for the CPU a program
     const char *scratch;  // a folder that does not exist yet, for the compiler's temporary files
     const char *source;
     const char *const *options;
@@ -30,7 +30,8 @@ typedef struct {
 // A zeroed one is empty.
 typedef struct {
     text code;
-    text stamp; // of the compiler's files: see stamp_is_current()
+    text stamp;    // of the compiler's files: see stamp_is_current()
+    bool is_unfit; // the compile failed because the compiler cannot load, or lacks the target
 } compiled;
 
 void compiled_free(compiled *c);

@@ -1,8 +1,8 @@
 #include "compiler/toolchain.h"
 
+#include "base/library.h"
 #include "build_config.h"
 
-#include <dlfcn.h>
 #include <limits.h>
 #include <string.h>
 
@@ -10,56 +10,48 @@ const library_search toolchain_searches[BACKEND_COUNT] = {
     // Up to ROCm 5.2, hipRTC is part of the runtime.
     [BACKEND_HIP] =
         {"hipRTC", "libhiprtc.so.7 libhiprtc.so.6 libhiprtc.so.5 libhiprtc.so libamdhip64.so.5",
-         "ROCM_PATH", ROCM_ROOTS,
+         ROCM_PLACES, ROCM_KIN,
          "install ROCm (or conda-forge's hip-runtime-amd) and set ROCM_PATH to it, or set "
          "HIPJIT_HIPRTC to the library"},
-    [BACKEND_CUDA] = {"NVRTC", "libnvrtc.so.13 libnvrtc.so.12 libnvrtc.so", "CUDA_PATH CUDA_HOME",
-                      "/usr/local/cuda",
+    [BACKEND_CUDA] = {"NVRTC", "libnvrtc.so.13 libnvrtc.so.12 libnvrtc.so",
+                      "$CUDA_PATH $CUDA_HOME /usr/local/cuda loaded loader", "libnvrtc.so",
                       "install the CUDA toolkit, 12 or later, or set HIPJIT_NVRTC to the library"},
     [BACKEND_CPU] = {"C compiler", .advice = "install gcc or clang as cc, or set HIPJIT_CC to one"},
 };
 
-static const char *named_compiler(const settings *s, backend_kind backend) {
+const char *toolchain_named(const settings *s, backend_kind backend) {
     const char *named[BACKEND_COUNT] = {s->named.hiprtc, s->named.nvrtc, s->named.cc};
-    return named[backend] ? named[backend] : backend == BACKEND_CPU ? "cc" : NULL;
+    return named[backend];
 }
 
-void toolchain_places(const settings *s, backend_kind backend, text *places) {
-    const char *named = named_compiler(s, backend);
-    if (!named)
-        library_places(&toolchain_searches[backend], places);
-    else if (backend == BACKEND_CPU && !strchr(named, '/'))
-        program_places(named, places);
-    else
-        text_format(places, "%s\n", named);
-}
-
-static void locate_program(const settings *s, text *compiler) {
+static void add_program(const char *named, text *lines) {
     text places = {0};
-    toolchain_places(s, BACKEND_CPU, &places);
     char path[PATH_MAX];
-    bool found = program_find(text_slice(&places), path);
-    text_add(compiler, found ? path : named_compiler(s, BACKEND_CPU));
+    const char *name = named ?: "cc";
+    if (!strchr(name, '/'))
+        program_places(name, &places);
+    text_format(lines, "%s\t%s\n", program_find(text_slice(&places), path) ? path : name,
+                named ? "HIPJIT_CC names it" : "it is the first on PATH");
     text_free(&places);
 }
 
+void toolchain_candidates(const settings *s, backend_kind backend, bool all, text *lines) {
+    const char *named = toolchain_named(s, backend);
+    if (backend == BACKEND_CPU)
+        add_program(named, lines);
+    else if (named)
+        text_format(lines, "%s\tHIPJIT_%sRTC names it\n", named,
+                    backend == BACKEND_HIP ? "HIP" : "NV");
+    else
+        search_copies(&toolchain_searches[backend], all, lines);
+}
+
 void toolchain_locate(const settings *s, backend_kind backend, text *compiler) {
-    const library_search *search = &toolchain_searches[backend];
-    if (backend == BACKEND_CPU) {
-        locate_program(s, compiler);
-    } else if (named_compiler(s, backend)) {
-        text_add(compiler, named_compiler(s, backend));
-    } else {
-        library_candidates(search, compiler);
-        // With no installation in sight, a copy that the program brought along will do, as
-        // PyTorch's.
-        void *loaded = strchr(text_string(compiler), '/') ? NULL : library_loaded(search);
-        if (loaded) {
-            text_truncate(compiler, 0);
-            text_add(compiler, library_path(loaded));
-            dlclose(loaded);
-        }
-    }
+    text lines = {0};
+    toolchain_candidates(s, backend, false, &lines);
+    text_append(compiler, text_string(&lines), strcspn(text_string(&lines), "\t"));
+    compiler->failed |= lines.failed;
+    text_free(&lines);
 }
 
 typedef struct {

@@ -1,7 +1,7 @@
 // Which compiler serves each back end, and how generated source is put to it.
 #pragma once
 
-#include "base/library.h"
+#include "base/search.h"
 #include "base/settings.h"
 #include "base/source_needs.h"
 #include "compiler/job.h"
@@ -9,10 +9,12 @@
 // How hipRTC and NVRTC are searched for. The CPU's entry has only a title and advice.
 extern const library_search toolchain_searches[BACKEND_COUNT];
 
-// Appends what a job's `compiler` should be. It only examines files, and loads no compiler.
+// The compiler that a setting names, or NULL.
+const char *toolchain_named(const settings *s, backend_kind backend);
+// Fills an empty text with the compilers to try, as search_copies() does. It loads none.
+void toolchain_candidates(const settings *s, backend_kind backend, bool all, text *lines);
+// Appends the first of them, under which code is stored even if it gives way to another.
 void toolchain_locate(const settings *s, backend_kind backend, text *compiler);
-// Appends everywhere that it looks, a line each.
-void toolchain_places(const settings *s, backend_kind backend, text *places);
 
 enum { MOST_OPTIONS = 12 };
 

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/descriptor.h"
 #include "base/files.h"
+#include "base/hash.h"
 #include "base/library.h"
 #include "base/settings.h"
 #include "base/stamp.h"
@@ -136,11 +137,24 @@ static jit_status report_loss(worker *w, double time_limit, bool *retired) {
                 WEXITSTATUS(status), join, SLICE_ARGS(said));
 }
 
-static jit_status exchange(worker *w, text *request, compiled *result, bool *retired) {
-    if (w->process.pid && !is_usable(w))
+// Two releases of a compiler have libraries of the same names, so one process cannot hold both.
+static jit_status prepare(worker *w, const compile_job *job) {
+    uint64_t program = 0, library = hash_bytes(slice_of(job->compiler), 0) | 1;
+    uint64_t *loaded =
+        job->target.backend == BACKEND_CPU ? &program : &w->loaded[job->target.backend];
+    if (w->process.pid && (!is_usable(w) || (*loaded && *loaded != library)))
         finish(w);
-    if (!w->process.pid)
+    if (!w->process.pid) {
+        memset(w->loaded, 0, sizeof w->loaded);
         TRY(start(w));
+    }
+    *loaded = library;
+    return JIT_OK;
+}
+
+static jit_status exchange(worker *w, const compile_job *job, text *request, compiled *result,
+                           bool *retired) {
+    TRY(prepare(w, job));
     double time_limit = w->time_limit > 0 ? w->time_limit : default_time_limit;
     double deadline = clock_now() + time_limit;
     text reply = {0};
@@ -174,16 +188,17 @@ jit_status worker_compile(worker *w, const compile_job *job, compiled *result) {
     text request = {0};
     job_write(&placed, &request);
     bool retired = false;
-    jit_status status = request.failed ? fail_memory() : exchange(w, &request, result, &retired);
+    jit_status status =
+        request.failed ? fail_memory() : exchange(w, job, &request, result, &retired);
     // A worker goes on using the libraries that it loaded, even after an upgrade replaces them.
-    if (status == JIT_OK && !stamp_is_current(text_slice(&result->stamp))) {
+    if (!stamp_is_current(text_slice(&result->stamp))) {
         compiled_free(result);
         worker_stop(w);
         retired = true;
     }
     if (retired)
-        status = exchange(w, &request, result, &retired);
-    if (status == JIT_ERROR_COMPILE)
+        status = exchange(w, job, &request, result, &retired);
+    if (status == JIT_ERROR_COMPILE && !result->is_unfit)
         blame_full_folder(temporary);
     if (status != JIT_OK)
         folder_remove(scratch);

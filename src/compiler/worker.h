@@ -15,6 +15,7 @@ typedef struct {
 
     child process;
     int output;
+    uint64_t loaded[BACKEND_CPU]; // a hash of each library that the process was given, or zero
 } worker;
 
 // The job's `scratch` is chosen here.

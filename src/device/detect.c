@@ -74,7 +74,7 @@ bool device_is_present(const char *root, backend_kind backend) {
 
 // Under WSL or an emulator a GPU shows none of the usual signs, but its runtime can still be asked.
 static bool is_worth_asking(const char *root, backend_kind backend) {
-    void *loaded = library_loaded(&gpu_searches[backend]);
+    void *loaded = library_loaded(gpu_searches[backend].sonames);
     if (loaded)
         dlclose(loaded);
     return loaded || exists(root, "/dev/dxg");

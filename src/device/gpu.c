@@ -1,18 +1,19 @@
 #include "device/gpu.h"
 
 #include "base/lock.h"
-#include "build_config.h"
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <limits.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 const library_search gpu_searches[BACKEND_CPU] = {
     [BACKEND_HIP] = {"the HIP runtime",
                      "libamdhip64.so.7 libamdhip64.so.6 libamdhip64.so.5 libamdhip64.so",
-                     "ROCM_PATH", ROCM_ROOTS, "install ROCm, or set ROCM_PATH to it"},
+                     ROCM_PLACES, ROCM_KIN, "install ROCm, or set ROCM_PATH to it"},
     [BACKEND_CUDA] = {"the CUDA driver", "libcuda.so.1", "", "", "install NVIDIA's driver"},
 };
 
@@ -37,19 +38,31 @@ jit_status gpu_bind(void *library, const char *name, void **function) {
     return *function ? JIT_OK : fail(JIT_ERROR_DEVICE, "%s lacks %s", library_path(library), name);
 }
 
-// The program's own copy comes first: its pointers and streams mean nothing to another.
-static jit_status open_library(gpu_runtime *runtime) {
+static void *open_first_copy(gpu_runtime *runtime) {
     const library_search *search = &gpu_searches[runtime->kind];
-    void *library = library_loaded(search);
-    if (!library) {
-        text candidates = {0};
-        library_candidates(search, &candidates);
-        library = library_open(text_slice(&candidates), JIT_ERROR_DEVICE);
-        text_free(&candidates);
+    text copies = {0}, causes = {0};
+    search_copies(search, true, &copies);
+    void *library = NULL;
+    char path[PATH_MAX];
+    for (slice rest = text_slice(&copies), reason; !library && search_next(&rest, path, &reason);) {
+        snprintf(runtime->reason, sizeof runtime->reason, "%.*s", SLICE_ARGS(reason));
+        if (!(library = dlopen(path, RTLD_LAZY | RTLD_LOCAL)))
+            text_format(&causes, "\n  %s", dlerror());
     }
     if (!library)
-        return fail(JIT_ERROR_DEVICE, "cannot load %s; %s. Tried:%s", search->title, search->advice,
-                    jit_last_error());
+        error_set(JIT_ERROR_DEVICE, "cannot load %s; %s. Tried:%s", search->title, search->advice,
+                  text_string(&causes));
+    text_free(&copies);
+    text_free(&causes);
+    return library;
+}
+
+// The program's own copy comes first: its pointers and streams mean nothing to another.
+static jit_status open_library(gpu_runtime *runtime) {
+    snprintf(runtime->reason, sizeof runtime->reason, "this process had loaded it");
+    void *library = library_loaded(gpu_searches[runtime->kind].sonames) ?: open_first_copy(runtime);
+    if (!library)
+        return JIT_ERROR_DEVICE;
     bool hip = runtime->kind == BACKEND_HIP;
 #define BIND(field, hip_name, cuda_name, parameters)                                               \
     TRY(gpu_bind(library, hip ? #hip_name : #cuda_name, (void **)&runtime->field));

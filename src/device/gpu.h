@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/library.h"
+#include "base/search.h"
 #include "device/device.h"
 #include "device/gpu_symbols.h"
 
@@ -28,6 +29,7 @@ typedef struct gpu_runtime {
     GPU_SYMBOLS(FIELD)
 #undef FIELD
     const char *path;
+    char reason[80];         // why that one was chosen
     atomic_int device_total; // zero until the runtime is open and has a device
     bool is_inherited;       // it was opened before a fork, and this is the child
     _Atomic(const device *) devices;

@@ -44,9 +44,7 @@ void fetch_compiler(const settings *s, backend_kind backend, text *compiler) {
 // Any compiler will do unless one is named, or a GPU's is installed: the runtime that came with it
 // may not load another release's code.
 static bool needs_own_compiler(const settings *s, backend_kind backend, const char *compiler) {
-    if (backend == BACKEND_CPU)
-        return s->named.cc;
-    return compiler[0] == '/' || (backend == BACKEND_HIP ? s->named.hiprtc : s->named.nvrtc);
+    return toolchain_named(s, backend) || (backend != BACKEND_CPU && compiler[0] == '/');
 }
 
 // A compile that failed there is tried again here: the cause may be the daemon's own.

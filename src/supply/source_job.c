@@ -50,7 +50,7 @@ static const named_header usual_headers[] = {
 };
 
 // Raise this when a change here or in the worker would compile the same source differently.
-enum { PREPARATION_VERSION = 1 };
+enum { PREPARATION_VERSION = 2 };
 
 // With these the compiler looks for headers nowhere on disk, and its output is repeatable.
 static const char *const sealing_options[BACKEND_CPU] = {"-nostdinc", "--no-source-include"};

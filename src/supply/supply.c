@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "base/lines.h"
 #include "cache/pack.h"
+#include "compiler/choice.h"
 #include "compiler/toolchain.h"
 #include "supply/source_job.h"
 #include "supply/user_source.h"
@@ -85,7 +86,7 @@ jit_status supply_claim(const supply *s, const code_request *request, claim *c) 
 
 // How a module would be made now, and the keys that the cache would have for it.
 typedef struct {
-    text compiler, recipe;
+    text recipe;
     cache_key *keys;
     arena memory;
 } module_plan;
@@ -93,16 +94,16 @@ typedef struct {
 static jit_status plan_module(const supply *s, const code_request *requests, size_t count,
                               module_plan *plan) {
     *plan = (module_plan){0};
-    toolchain_locate(s->settings, requests->target->backend, &plan->compiler);
     if (requests->kind == REQUEST_KERNEL) {
         text_add(&plan->recipe, emit_generator_hash());
         toolchain_list_options(requests->target->backend, &plan->recipe);
     } else {
         source_job_recipe(requests->target->backend, &plan->recipe);
     }
-    text_format(&plan->recipe, "\t%s", text_string(&plan->compiler));
+    text_add(&plan->recipe, "\t");
+    toolchain_locate(s->settings, requests->target->backend, &plan->recipe);
     plan->keys = arena_alloc(&plan->memory, count * sizeof *plan->keys);
-    if (!plan->keys || plan->compiler.failed || plan->recipe.failed)
+    if (!plan->keys || plan->recipe.failed)
         return fail_memory();
     for (size_t i = 0; i < count; i++) {
         plan->keys[i] = request_key_of(&requests[i]);
@@ -114,7 +115,6 @@ static jit_status plan_module(const supply *s, const code_request *requests, siz
 }
 
 static void module_plan_free(module_plan *plan) {
-    text_free(&plan->compiler);
     text_free(&plan->recipe);
     arena_free(&plan->memory);
 }
@@ -192,20 +192,20 @@ static jit_status describe_generated(const code_request *requests, size_t count,
     return JIT_OK;
 }
 
-static jit_status compile_module(worker *w, const code_request *requests, size_t count,
-                                 module_plan *plan, compiled *result) {
+static jit_status compile_module(const settings *s, worker *w, const code_request *requests,
+                                 size_t count, module_plan *plan, compiled *result) {
     for (size_t i = 0; count > 1 && i < count; i++)
         if (requests[i].kind == REQUEST_SOURCE)
             return fail(JIT_ERROR_ARGUMENT, "a user's source needs a module of its own");
     kernel_variant *kernels = arena_alloc(&plan->memory, count * sizeof *kernels);
     text source = {0};
-    compile_job job = {.target = *requests->target, .compiler = text_string(&plan->compiler)};
+    compile_job job = {.target = *requests->target};
     jit_status status =
         requests->kind == REQUEST_KERNEL
             ? describe_generated(requests, count, &plan->memory, kernels, &source, &job)
             : source_job_describe(requests->text, &plan->memory, &job);
     if (status == JIT_OK)
-        status = worker_compile(w, &job, result);
+        status = choice_compile(s, w, &job, result, NULL);
     if (status == JIT_OK && requests->kind == REQUEST_KERNEL) {
         contents_append(kernels, count, &result->code);
         status = text_status(&result->code);
@@ -219,7 +219,7 @@ jit_status supply_compile_stamped(const supply *s, worker *w, const code_request
     module_plan plan;
     jit_status status = plan_module(s, requests, count, &plan);
     if (status == JIT_OK)
-        status = compile_module(w, requests, count, &plan, result);
+        status = compile_module(s->settings, w, requests, count, &plan, result);
     if (status == JIT_OK) {
         keyed_module m = {plan.keys, count, text_slice(&result->code), text_string(&result->stamp)};
         if (cache_store(&s->cache, &m) != JIT_OK)

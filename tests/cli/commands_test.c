@@ -135,8 +135,8 @@ Test(commands, compile_caches_and_writes_code_or_source) {
 Test(commands, doctor_says_what_it_found_and_what_to_do) {
     outcome o = HIPJIT("doctor");
     cr_assert(o.status == 0, "%s%s", o.out, o.err);
-    const char *expected[] = {"HIP runtime", "looked in /opt/rocm/lib", "compiles for gfx",
-                              "kernels.db", sandbox_path("socket")};
+    const char *expected[] = {"HIP runtime", "/opt/rocm/lib, ", "compiles for gfx", "kernels.db",
+                              sandbox_path("socket")};
     for (size_t i = 0; i < COUNT_OF(expected); i++)
         assert_contains(o.out, expected[i]);
     setenv("HIPJIT_CC", "/absent/cc", 1);

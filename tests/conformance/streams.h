@@ -18,7 +18,7 @@ static inline void *open_stream(const jit_kernel *k) {
         sandbox_leave();
         cr_skip_test("skipped: it needs a GPU");
     }
-    void *library = library_loaded(&gpu_searches[kind]), *stream = NULL;
+    void *library = library_loaded(gpu_searches[kind].sonames), *stream = NULL;
     bool hip = kind == BACKEND_HIP;
     cr_assert(
         LIBRARY_BIND(library, hip ? "hipStreamCreateWithFlags" : "cuStreamCreate", create_stream) &&

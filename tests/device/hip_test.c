@@ -65,6 +65,12 @@ Test(hip, reads_the_target_from_the_properties_of_rocm_6) {
     check_targets(6);
 }
 
+Test(hip, early_silicon_keeps_the_suffix_that_its_compiler_needs) {
+    load_double(6);
+    hip->arch[0] = "gfx1250-strict:xnack-";
+    cr_assert_str_eq(jit_target(NULL), "gfx1250-strict:xnack-");
+}
+
 Test(hip, a_launch_carries_the_callers_pointers_and_stream) {
     load_double(6);
     assert_ok(

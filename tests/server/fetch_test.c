@@ -186,7 +186,7 @@ Test(fetch, a_compiler_that_was_searched_for_is_known_by_its_real_path) {
     process daemon = SERVE(NULL);
     char real[PATH_MAX];
     wire_request request = fetch_request("x");
-    request.fetch.target = "gfx90a";
+    request.fetch.target = "gfx9999";
     request.fetch.compiler = realpath(library, real);
     assert_verdict(raw_ask(&request), WIRE_FAILED, "cannot load hipRTC");
     daemon_stop(daemon);

@@ -1,6 +1,8 @@
 // Users' source as far as its code, which needs no GPU.
+#include "base/files.h"
 #include "jit/context.h"
 #include "supply/user_source.h"
+#include "support/process.h"
 #include "support/sandbox.h"
 
 #include <stdio.h>
@@ -123,6 +125,32 @@ Test(compile, no_header_is_found_on_disk) {
     const char *trigraph = formatted("?\?=include \"%s\"\n" KERNEL, sandbox_path("v.h"));
     assert_fails(fetch(SOURCE(.text = trigraph, OPTION("-trigraphs"))), JIT_ERROR_COMPILE,
                  "v.h' was read from disk");
+}
+
+Test(compile, the_installations_own_hip_headers_are_read_and_stamped) {
+    require_installed(access(build_path("rocm/lib/libhiprtc.so.6"), F_OK) == 0, "ROCm 6.3.3");
+    assert_ok(folder_create(sandbox_path("rocm/lib")));
+    RUN("sh", "-c", "ln -s \"$0\"/*.so.* \"$1\"", build_path("rocm/lib"), sandbox_path("rocm/lib"));
+    jit_context_destroy(context);
+    context = jit_context_create(&(jit_options){.hiprtc = sandbox_path("rocm/lib/libhiprtc.so.6")});
+    const jit_source_code *code = SOURCE(.text = "#include <hip/hip_fp8.h>\n" KERNEL);
+    const jit_source_code *asking = SOURCE(.text = "#define V 0\n#if __has_include(<hip/hip_fp8.h>)"
+                                                   "\n#error found\n#endif\n" KERNEL);
+    assert_fails(fetch(code), JIT_ERROR_COMPILE, "'hip/hip_fp8.h' file not found");
+    cr_assert_not(hits(asking));
+
+    assert_ok(folder_create(sandbox_path("rocm/include/hip/amd_detail")));
+    sandbox_write("rocm/include/hip/hip_fp8.h", slice_of("#include <hip/amd_detail/fp8.h>\n"));
+    sandbox_write("rocm/include/hip/amd_detail/fp8.h", slice_of("#include \"bf16.h\"\n"));
+    for (int release = 0; release < 2; release++) {
+        sandbox_write("rocm/include/hip/amd_detail/bf16.h",
+                      slice_of(release ? "#define V 20\n" : "#define V 1\n"));
+        cr_assert_not(hits(code));
+        cr_assert(hits(code));
+    }
+    assert_fails(fetch(asking), JIT_ERROR_COMPILE, "error: found");
+    sandbox_write("rocm/include/v.h", slice_of("#define V 1\n"));
+    assert_fails(fetch(SOURCE(.text = "#include <v.h>\n" KERNEL)), JIT_ERROR_COMPILE, "not found");
 }
 
 Test(compile, a_path_to_the_disk_is_refused_with_its_line) {

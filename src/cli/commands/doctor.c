@@ -1,5 +1,6 @@
 #include "cache/pack.h"
 #include "cli/command.h"
+#include "compiler/choice.h"
 #include "compiler/toolchain.h"
 #include "device/gpu.h"
 #include "jit/context.h"
@@ -7,6 +8,7 @@
 #include "supply/fetch.h"
 
 #include <jansson.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -25,56 +27,51 @@ static bool report_status(const char *label, jit_status status, const char *succ
     return status == JIT_OK;
 }
 
-// The folders, once each, and then the names that are left to the system's loader.
-static void report_places(slice places) {
-    text summary = {0};
-    slice previous = {0};
-    for (slice line; slice_next(&places, '\n', &line);) {
-        const char *slash = memrchr(line.data, '/', line.size);
-        slice place =
-            slash ? (slice){line.data, (size_t)(slash - line.data)} : slice_of("the loader's path");
-        if (!slices_equal(place, previous))
-            text_format(&summary, "%s%.*s", summary.size ? ", " : "looked in ", SLICE_ARGS(place));
-        previous = place;
-    }
+static void report_places(const library_search *search) {
+    text folders = {0}, summary = {0};
+    search_folders(search, &folders);
+    text_add(&summary, "looked in ");
+    char folder[PATH_MAX];
+    for (slice rest = text_slice(&folders); search_next(&rest, folder, NULL);)
+        text_format(&summary, "%s, ", folder);
+    text_add(&summary, "the loader's path");
     report("", "", text_slice(&summary));
+    text_free(&folders);
     text_free(&summary);
 }
 
 // Compiles a real kernel, past the cache. The stamp names the compiler's files.
-static jit_status try_compiler(jit_context *c, const target *t, compiled *result) {
+static jit_status try_compiler(jit_context *c, const target *t, compiled *result, text *account) {
     program *p = program_parse(slice_of("sin(x)"), JIT_F16, NULL);
-    text source = {0}, compiler = {0};
+    text source = {0};
     source_needs needs = {0};
     jit_status status = p ? variant_emit(p, t, VARIANT_DENSE, &source, &needs) : jit_last_status();
-    toolchain_locate(&c->settings, t->backend, &compiler);
     if (status == JIT_OK) {
-        compile_job job = {.target = *t, .compiler = text_string(&compiler), .source = source.data};
+        compile_job job = {.target = *t, .source = source.data};
         option_lists lists;
         toolchain_set_options(&job, needs, &lists);
         worker w = {.program = c->settings.named.worker};
-        status = worker_compile(&w, &job, result);
+        status = choice_compile(&c->settings, &w, &job, result, account);
         worker_stop(&w);
     }
     text_free(&source);
-    text_free(&compiler);
     program_free(p);
     return status;
 }
 
 static bool report_compiler(jit_context *c, const target *t) {
     compiled result = {0};
-    text found = {0}, places = {0};
-    jit_status status = try_compiler(c, t, &result);
+    text found = {0}, account = {0};
+    jit_status status = try_compiler(c, t, &result, &account);
     const char *path = strchr(text_string(&result.stamp), '\t');
     if (path)
-        text_format(&found, "%.*s compiles for %s", (int)strcspn(path + 1, "\n"), path + 1,
-                    t->name);
+        text_format(&found, "%.*s compiles for %s\n%s", (int)strcspn(path + 1, "\n"), path + 1,
+                    t->name, text_string(&account));
     report_status(toolchain_searches[t->backend].title, status, text_string(&found));
-    toolchain_places(&c->settings, t->backend, &places);
-    report_places(text_slice(&places));
+    if (t->backend != BACKEND_CPU && !toolchain_named(&c->settings, t->backend))
+        report_places(&toolchain_searches[t->backend]);
     text_free(&found);
-    text_free(&places);
+    text_free(&account);
     compiled_free(&result);
     return status == JIT_OK;
 }
@@ -103,10 +100,11 @@ static void report_backend(backend_kind kind, target *first) {
         const gpu_runtime *runtime = kind == BACKEND_HIP ? &hip_runtime : &cuda_runtime;
         report_status(kind == BACKEND_HIP ? "HIP runtime" : "CUDA driver",
                       runtime->path ? JIT_OK : status, runtime->path);
-        text places = {0};
-        library_places(&gpu_searches[kind], &places);
-        report_places(text_slice(&places));
-        text_free(&places);
+        char reason[sizeof runtime->reason + 16];
+        snprintf(reason, sizeof reason, "chosen because %s", runtime->reason);
+        if (runtime->path)
+            report("", "", slice_of(reason));
+        report_places(&gpu_searches[kind]);
         if (runtime->path && status)
             report(backend_names[kind], "none", slice_of(jit_last_error()));
     }
@@ -220,7 +218,8 @@ static void report_daemon(jit_context *c) {
     text_free(&detail);
 }
 
-static jit_status examine(jit_context *c) {
+// `asked` is NULL, or a target to try in place of its back end's first device.
+static jit_status examine(jit_context *c, const target *asked) {
     printf("hipjit %s\n\nRuntimes and devices\n", jit_version());
     target targets[BACKEND_COUNT];
     static const char *const usual[BACKEND_COUNT] = {"gfx90a", "sm_80", "cpu"};
@@ -228,6 +227,8 @@ static jit_status examine(jit_context *c) {
         TRY(target_parse(slice_of(usual[kind]), &targets[kind]));
         report_backend(kind, &targets[kind]);
     }
+    if (asked)
+        targets[asked->backend] = *asked;
     const char *chosen = jit_target(c);
     report_status("in use", chosen ? JIT_OK : jit_last_status(), chosen);
 
@@ -246,6 +247,8 @@ static jit_status examine(jit_context *c) {
     puts("\nDaemon");
     report_daemon(c);
 
+    if (asked && !compiles[asked->backend])
+        return fail(JIT_ERROR_COMPILE, "nothing can compile for %s: see above", asked->name);
     target in_use;
     if (!chosen || target_parse(slice_of(chosen), &in_use) != JIT_OK)
         return fail(JIT_ERROR_DEVICE, "no device can be used: see above");
@@ -258,9 +261,11 @@ static jit_status examine(jit_context *c) {
 }
 
 static jit_status doctor(const arguments *args) {
-    (void)args;
+    const char *named = arguments_get(args, "--arch");
+    target asked;
+    TRY(named ? target_parse(slice_of(named), &asked) : JIT_OK);
     jit_context *c = jit_context_create(NULL);
-    jit_status status = c ? examine(c) : jit_last_status();
+    jit_status status = c ? examine(c, named ? &asked : NULL) : jit_last_status();
     jit_context_destroy(c);
     return status;
 }
@@ -269,5 +274,8 @@ const command doctor_command = {
     .name = "doctor",
     .operands = "",
     .summary = "Say what was found, where, and what to do about what was not",
+    .options =
+        (const command_option[]){{"--arch", "TARGET", "look for a compiler that knows this target"},
+                                 {0}},
     .run = doctor,
 };

@@ -2,6 +2,7 @@
 #include "compiler/worker/compilers.h"
 
 #include <dlfcn.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -11,7 +12,23 @@ typedef struct {
     uint64_t handle;
 } comgr_metadata;
 
-jit_status check_amd_target(void *comgr, const target *t) {
+// hipRTC opens comgr by its soname, which can lead to another installation's, and which is not the
+// file's name in PyTorch's wheels. Once the right one is loaded, that soname means it.
+jit_status load_comgr_beside(const char *hiprtc) {
+    char versioned[PATH_MAX], path[PATH_MAX];
+    int folder = (int)(basename(hiprtc) - hiprtc), releases = 0;
+    snprintf(path, sizeof path, "%.*slibamd_comgr.so", folder, hiprtc);
+    for (int major = 2; major <= 9; major++) {
+        snprintf(versioned, sizeof versioned, "%.*slibamd_comgr.so.%d", folder, hiprtc, major);
+        if (access(versioned, F_OK) == 0 && ++releases)
+            memcpy(path, versioned, sizeof path);
+    }
+    if (releases > 1 || access(path, F_OK) != 0 || dlopen(path, RTLD_LAZY | RTLD_LOCAL))
+        return JIT_OK;
+    return fail(JIT_ERROR_COMPILE, "cannot load the comgr of %s: %s", hiprtc, dlerror());
+}
+
+jit_status check_amd_target(void *comgr, const char *hiprtc, const target *t) {
     int (*get_count)(size_t *), (*get_name)(size_t, const char **);
     int (*get_metadata)(const char *, comgr_metadata *), (*destroy_metadata)(comgr_metadata);
     size_t count = 0;
@@ -35,10 +52,11 @@ jit_status check_amd_target(void *comgr, const target *t) {
     for (size_t i = 0; i < count; i++) {
         const char *name = NULL;
         if (get_name(i, &name) == 0 && !strstr(name, "generic"))
-            text_format(&known, " %s", name + strlen(TRIPLE));
+            text_format(&known, " %s", strstr(name, "gfx") ?: name);
     }
-    error_set(JIT_ERROR_COMPILE, "unknown target '%s'%s; this hipRTC knows:%s", t->name,
-              strchr(t->name, ':') ? ", or a feature that it lacks" : "", text_string(&known));
+    error_set(JIT_ERROR_COMPILE, "unknown target '%s'%s; %s knows:%s", t->name,
+              strchr(t->name, ':') ? ", or a feature that it lacks" : "", hiprtc,
+              text_string(&known));
     text_free(&known);
     return JIT_ERROR_COMPILE;
 }

@@ -83,9 +83,7 @@ static bool serve_one(text *message) {
     if (poll(&request, 1, IDLE_SECONDS * 1000) == 0 ||
         !message_receive(STDIN_FILENO, message, MAX_WORKER_MESSAGE, clock_now() + TRANSFER_SECONDS))
         return false;
-    // The host shows what a dying compiler printed: keep that to this job.
-    if (ftruncate(STDERR_FILENO, 0) == 0)
-        lseek(STDERR_FILENO, 0, SEEK_SET);
+    forget_output();
 
     arena a = {0};
     compiled result = {0};

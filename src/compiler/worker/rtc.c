@@ -1,4 +1,5 @@
 // hipRTC and NVRTC.
+#include "base/library.h"
 #include "base/stamp.h"
 #include "compiler/rtc_symbols.h"
 #include "compiler/toolchain.h"
@@ -6,8 +7,6 @@
 #include "compiler/worker/user_source.h"
 
 #include <dlfcn.h>
-#include <glob.h>
-#include <limits.h>
 #include <link.h>
 #include <stdio.h>
 #include <string.h>
@@ -19,7 +18,7 @@ typedef struct {
 #define FIELD(field, hip_name, cuda_name, parameters) rtc_result(*field) parameters;
     RTC_SYMBOLS(FIELD)
 #undef FIELD
-    text loaded_for; // the job's `compiler`; empty until it is loaded
+    bool is_loaded;
     text stamp;
     const char *path, *home; // its library, and the same if that was opened by its path
     text refused;            // the hints that it does not know, each followed by a space
@@ -48,62 +47,45 @@ static int note_library(struct dl_phdr_info *library, size_t size, void *compile
     return 0;
 }
 
-// hipRTC opens comgr by its bare name, which can lead to another installation's, as it does under
-// the sanitizers. Once the one beside it is loaded, that name means this one.
-static void load_own_comgr(const char *hiprtc) {
-    const char *slash = strrchr(hiprtc, '/');
-    char pattern[PATH_MAX];
-    snprintf(pattern, sizeof pattern, "%.*s/libamd_comgr.so.[0-9]",
-             slash ? (int)(slash - hiprtc) : 0, hiprtc);
-    glob_t found = {0};
-    if (glob(pattern, 0, NULL, &found) == 0 && found.gl_pathc == 1)
-        dlopen(found.gl_pathv[0], RTLD_LAZY | RTLD_LOCAL);
-    globfree(&found);
-}
-
-static void make_stamp(rtc *c, const char *candidates, const char *path) {
-    text_truncate(&c->stamp, 0);
-    stamp_add(&c->stamp, path);
-    c->path = path;
-    bool by_path = strchr(candidates, '/');
-    c->home = by_path ? path : NULL;
-    // The names before the one that opened would have been preferred.
-    for (slice rest = slice_of(candidates), line; !by_path && slice_next(&rest, '\n', &line);) {
-        char name[PATH_MAX];
-        snprintf(name, sizeof name, "%.*s", SLICE_ARGS(line));
-        bool opened = strcmp(name, basename(path)) == 0;
-        stamp_add_search(&c->stamp, opened ? path : name, NULL);
-        if (opened)
-            break;
-    }
-    dl_iterate_phdr(note_library, c);
+// The first program makes hipRTC load comgr, and it crashes if it cannot. The host then shows what
+// was printed last.
+static jit_status create_first_program(const rtc *c, bool hip) {
+    if (hip)
+        fprintf(stderr, "%s may lack its release's libamd_comgr\n", c->path);
+    rtc_program program = NULL;
+    int error = c->create(&program, " ", "probe", 0, NULL, NULL);
+    forget_output();
+    if (error)
+        return fail(JIT_ERROR_COMPILE, "%s cannot create a program", c->path);
+    c->destroy(&program);
+    return JIT_OK;
 }
 
 static jit_status load(rtc *c, const compile_job *job) {
-    bool hip = job->target.backend == BACKEND_HIP;
-    const library_search *search = &toolchain_searches[job->target.backend];
-    void *library = library_open(slice_of(job->compiler), JIT_ERROR_COMPILE);
+    bool hip = job->target.backend == BACKEND_HIP, by_path = strchr(job->compiler, '/');
+    const char *title = toolchain_searches[job->target.backend].title;
+    void *library = dlopen(job->compiler, RTLD_LAZY | RTLD_LOCAL);
+    c->path = library ? library_path(library) : job->compiler;
+    c->home = by_path ? c->path : NULL;
+    text_truncate(&c->stamp, 0);
+    if (library || by_path)
+        stamp_add(&c->stamp, c->path);
+    if (!by_path)
+        stamp_add_search(&c->stamp, c->path, NULL);
     if (!library)
-        return fail(JIT_ERROR_COMPILE, "cannot load %s; %s. Tried:%s", search->title,
-                    search->advice, jit_last_error());
+        return fail(JIT_ERROR_COMPILE, "cannot load %s: %s", title, dlerror());
 #define BIND(field, hip_name, cuda_name, parameters)                                               \
     if (!LIBRARY_BIND(library, hip ? #hip_name : #cuda_name, c->field))                            \
-        return fail(JIT_ERROR_COMPILE, "%s is not %s: it lacks %s", library_path(library),         \
-                    search->title, hip ? #hip_name : #cuda_name);
+        return fail(JIT_ERROR_COMPILE, "%s is not %s: it lacks %s", c->path, title,                \
+                    hip ? #hip_name : #cuda_name);
     RTC_SYMBOLS(BIND)
 #undef BIND
 
-    if (hip)
-        load_own_comgr(library_path(library));
-    // The first program makes hipRTC load comgr.
-    rtc_program program = NULL;
-    if (c->create(&program, " ", "probe", 0, NULL, NULL) != 0)
-        return fail(JIT_ERROR_COMPILE, "%s cannot create a program", library_path(library));
-    c->destroy(&program);
-    make_stamp(c, job->compiler, library_path(library));
+    TRY(hip ? load_comgr_beside(c->path) : JIT_OK);
+    TRY(create_first_program(c, hip));
+    dl_iterate_phdr(note_library, c);
     c->version_option = c->comgr ? amd_code_version_option(c->comgr) : NULL;
-    text_truncate(&c->loaded_for, 0);
-    text_add(&c->loaded_for, job->compiler);
+    c->is_loaded = !c->stamp.failed;
     return text_status(&c->stamp);
 }
 
@@ -197,11 +179,12 @@ static jit_status compile(const compile_job *job, arena *a, text *code) {
 
 jit_status compile_with_rtc(const compile_job *job, arena *a, compiled *result) {
     rtc *c = &compilers[job->target.backend];
-    if (!slice_is(text_slice(&c->loaded_for), job->compiler))
-        TRY(load(c, job));
-    if (c->comgr)
-        TRY(check_amd_target(c->comgr, &job->target));
-    text_append(&result->stamp, c->stamp.data, c->stamp.size);
-    return job->user_entry ? compile_user_source(job, compile, a, &result->code)
+    jit_status status = c->is_loaded ? JIT_OK : load(c, job);
+    if (status == JIT_OK && c->comgr)
+        status = check_amd_target(c->comgr, c->path, &job->target);
+    text_add(&result->stamp, text_string(&c->stamp));
+    result->is_unfit = status == JIT_ERROR_COMPILE;
+    TRY(status);
+    return job->user_entry ? compile_user_source(job, compile, c->path, a, result)
                            : compile(job, a, &result->code);
 }

@@ -5,4 +5,6 @@
 
 typedef jit_status rtc_compile(const compile_job *job, arena *a, text *code);
 
-jit_status compile_user_source(const compile_job *job, rtc_compile *compile, arena *a, text *code);
+// `library` is the compiler's. The headers of its installation that were read go into the stamp.
+jit_status compile_user_source(const compile_job *job, rtc_compile *compile, const char *library,
+                               arena *a, compiled *result);
