@@ -100,16 +100,20 @@ static bool make_outputs(call *c) {
     return true;
 }
 
+static PyObject *arrays_between(const call *c, size_t first, size_t end) {
+    PyObject *tuple = PyTuple_New((Py_ssize_t)(end - first));
+    for (size_t i = first; tuple && i < end; i++)
+        PyTuple_SetItem(tuple, (Py_ssize_t)(i - first), Py_NewRef(c->views[i].array));
+    return tuple;
+}
+
 static PyObject *results(const call *c) {
-    for (size_t i = c->inputs; c->out && i < c->count; i++)
+    size_t end = c->inputs + c->kernel->program->output_count;
+    for (size_t i = c->inputs; c->out && i < end; i++)
         if (!array_view_written(&c->views[i]))
             return NULL;
-    if (c->count == c->inputs + 1)
-        return Py_NewRef(c->views[c->inputs].array);
-    PyObject *tuple = PyTuple_New((Py_ssize_t)(c->count - c->inputs));
-    for (size_t i = c->inputs; tuple && i < c->count; i++)
-        PyTuple_SetItem(tuple, (Py_ssize_t)(i - c->inputs), Py_NewRef(c->views[i].array));
-    return tuple;
+    return end == c->inputs + 1 ? Py_NewRef(c->views[c->inputs].array)
+                                : arrays_between(c, c->inputs, end);
 }
 
 static bool find_kernel(call *c, python_kernel *self) {
@@ -147,7 +151,7 @@ static bool add_scratch(const call *c, jit_call *request, array_view *view) {
     return added;
 }
 
-static PyObject *launch(call *c) {
+static bool launch(call *c) {
     const program *p = c->kernel->program;
     jit_call request = {.version = JIT_CALL_WITH_SCRATCH,
                         .inputs = c->tensors,
@@ -156,7 +160,7 @@ static PyObject *launch(call *c) {
                         .scalars = c->scalars,
                         .scalar_count = p->scalar_count};
     if (!make_outputs(c) || !array_views_stream(c->views, c->count, &request.stream))
-        return NULL;
+        return false;
     request.output_count = c->count - c->inputs;
     for (size_t i = 0; i < MIN(c->count, p->input_count + p->output_count); i++)
         c->tensors[i].dtype = type_as_declared(c, i);
@@ -169,7 +173,51 @@ static PyObject *launch(call *c) {
         launched = succeeded(status);
     }
     array_view_close(&scratch);
-    return launched ? results(c) : NULL;
+    return launched;
+}
+
+// Shorter rows stay on the chip, and more outputs would cost the host more than they save.
+static bool has_long_rows(const call *c) {
+    enum { FEWEST_COLUMNS = 1024 };
+    bool any = false;
+    for (size_t i = 0; i < c->inputs; i++) {
+        const jit_tensor *t = &c->tensors[i];
+        any |= level_has_columns(c->kernel->program->forms[i].level) && t->rank &&
+               t->shape[t->rank - 1] >= FEWEST_COLUMNS;
+    }
+    return any;
+}
+
+// Values that the backward kernel wants then follow the outputs. A pack or a capture may have only
+// the plain kernel, which is also the one to find fault with a call.
+static bool launch_for_autograd(call *c) {
+    jit_kernel *plain = c->kernel;
+    if (!has_long_rows(c) || kernel_with_saved(plain) == plain)
+        return launch(c);
+    c->kernel = kernel_with_saved(plain);
+    bool launched = launch(c);
+    c->kernel = plain;
+    if (launched)
+        return true;
+    if (error_taken(JIT_ERROR_NOT_CACHED))
+        plain->derived[DERIVED_WITH_SAVED] = plain;
+    else if (!error_taken(JIT_ERROR_ARGUMENT))
+        return false;
+    while (c->count > c->inputs)
+        array_view_close(&c->views[--c->count]);
+    return launch(c);
+}
+
+static PyObject *launch_and_record(call *c, python_kernel *self, PyObject *dispatcher,
+                                   PyObject *args) {
+    const jit_signature *s = jit_signature_of(c->kernel);
+    if (!launch_for_autograd(c))
+        return NULL;
+    return torch_record(dispatcher,
+                        Py_BuildValue("ONNNN", self->identity, PyLong_FromVoidPtr(c->kernel),
+                                      scalars_to_tuple(c->scalars, s->scalar_count), results(c),
+                                      arrays_between(c, c->inputs + s->output_count, c->count)),
+                        args);
 }
 
 // What PyTorch makes of the tensors among a call's arguments.
@@ -253,13 +301,9 @@ static PyObject *run(call *c, python_kernel *self, PyObject *args, PyObject *key
     const jit_signature *s = jit_signature_of(c->kernel);
     if (!scalars_from_keywords(s, self->bare, keywords, c->scalars))
         return NULL;
-    PyObject *result = launch(c);
-    if (!result || found.need != TORCH_RECORD)
-        return result;
-    return torch_record(found.dispatcher,
-                        Py_BuildValue("ONNN", self->identity, PyLong_FromVoidPtr(c->kernel),
-                                      scalars_to_tuple(c->scalars, s->scalar_count), result),
-                        args);
+    if (found.need == TORCH_RECORD)
+        return launch_and_record(c, self, found.dispatcher, args);
+    return launch(c) ? results(c) : NULL;
 }
 
 // Field by field, as a call is too large to clear each time.
@@ -301,5 +345,5 @@ PyObject *kernel_launch(PyObject *self, PyObject *args) {
     bool ready = add_inputs(&c, inputs) && add_given_outputs(&c) &&
                  find_kernel(&c, (python_kernel *)self) &&
                  scalars_from_tuple(jit_signature_of(c.kernel), scalars, c.scalars);
-    return end_call(&c, ready ? launch(&c) : NULL);
+    return end_call(&c, ready && launch(&c) ? results(&c) : NULL);
 }

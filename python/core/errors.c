@@ -49,6 +49,13 @@ bool error_dismissed(void) {
     return !PyErr_Occurred();
 }
 
+bool error_taken(jit_status status) {
+    bool matches = PyErr_ExceptionMatches(classes[status].type);
+    if (matches)
+        PyErr_Clear();
+    return matches;
+}
+
 PyObject *raise_last_error(void) {
     const char *message = jit_last_error();
     size_t status = jit_last_status();

@@ -13,6 +13,8 @@ PyObject *raise_last_error(void);
 
 // Clears the exception, if there is one, unless it is an ArgumentError or an interrupt.
 bool error_dismissed(void);
+// Whether the exception stands for this status. If so, it is cleared.
+bool error_taken(jit_status status);
 
 // If not, an exception has been raised: perhaps by a signal's handler, while the call waited.
 static inline bool succeeded(jit_status status) {

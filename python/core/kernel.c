@@ -110,7 +110,7 @@ PyObject *array_type_name(PyObject *module, PyObject *array) {
     return opened ? PyUnicode_FromString(jit_dtype_name(tensor.dtype)) : NULL;
 }
 
-PyObject *kernel_prepare(PyObject *self, PyObject *args) {
+static jit_kernel *kernel_to_prepare(PyObject *self, PyObject *args) {
     PyObject *names = NULL, *like = NULL;
     if (!PyArg_ParseTuple(args, "O!O", &PyTuple_Type, &names, &like))
         return NULL;
@@ -120,10 +120,30 @@ PyObject *kernel_prepare(PyObject *self, PyObject *args) {
                         ? python_kernel_for_types((python_kernel *)self, names, view.device)
                         : NULL;
     array_view_close(&view);
-    if (!k)
-        return NULL;
+    return k;
+}
+
+static bool prepare(jit_kernel *k) {
     PyThreadState *thread = PyEval_SaveThread();
     jit_status status = jit_prepare(k);
     PyEval_RestoreThread(thread);
-    return succeeded(status) ? Py_NewRef(Py_None) : NULL;
+    return succeeded(status);
+}
+
+PyObject *kernel_prepare(PyObject *self, PyObject *args) {
+    jit_kernel *k = kernel_to_prepare(self, args);
+    return k && prepare(k) ? Py_NewRef(Py_None) : NULL;
+}
+
+PyObject *kernel_prepare_saving(PyObject *self, PyObject *args) {
+    jit_kernel *k = kernel_to_prepare(self, args), *saving = k ? kernel_with_saved(k) : NULL;
+    if (!k || (saving != k && !prepare(saving)))
+        return NULL;
+    size_t first = k->signature.output_count, count = saving->signature.output_count - first;
+    PyObject *names = PyTuple_New((Py_ssize_t)count);
+    for (size_t i = 0; names && i < count; i++)
+        tuple_fill(
+            &names, i,
+            PyUnicode_FromString(jit_dtype_name(saving->signature.outputs[first + i].dtype)));
+    return names;
 }

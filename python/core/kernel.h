@@ -31,5 +31,6 @@ PyObject *kernel_new(PyTypeObject *type, PyObject *args, PyObject *keywords);
 void kernel_dealloc(PyObject *self);
 PyObject *kernel_bind(PyObject *object, PyObject *args);
 PyObject *kernel_prepare(PyObject *self, PyObject *args);
+PyObject *kernel_prepare_saving(PyObject *self, PyObject *args);
 // _core.type_of(array)
 PyObject *array_type_name(PyObject *module, PyObject *array);

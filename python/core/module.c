@@ -32,6 +32,7 @@ static bool add_type_names(PyObject *module) {
 static bool add_kernel_type(PyObject *module) {
     static PyMethodDef methods[] = {
         {"_prepare", kernel_prepare, METH_VARARGS},
+        {"_prepare_saving", kernel_prepare_saving, METH_VARARGS},
         {"_check_shapes", kernel_check_shapes, METH_VARARGS},
         {"_describe", kernel_describe, METH_O},
         {"_bind", kernel_bind, METH_VARARGS},

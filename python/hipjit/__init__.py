@@ -10,6 +10,7 @@ from hipjit._core import (
     NotCachedError,
 )
 from hipjit._core import version as __version__
+from hipjit._donation import donate
 from hipjit._kernel import Kernel, define, unary
 from hipjit._source import Function, source
 
@@ -24,6 +25,7 @@ __all__ = [
     "NotCachedError",
     "__version__",
     "define",
+    "donate",
     "source",
     "unary",
 ]

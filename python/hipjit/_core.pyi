@@ -19,6 +19,9 @@ class Kernel:
     def _prepare(self, input_types: tuple[str, ...], like: Any, /) -> None:
         """Loads every variant for these types, on the array's device."""
 
+    def _prepare_saving(self, input_types: tuple[str, ...], like: Any, /) -> tuple[str, ...]:
+        """The same for its value_and_saved, if that saves any values. It gives their types."""
+
     def _describe(self, input_types: tuple[str, ...] | None, /) -> tuple[Any, Any]:
         """The fields of its Signature, and those of its Traits."""
 

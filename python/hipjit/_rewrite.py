@@ -88,7 +88,8 @@ def _renumbered(parts: _Parts, moved: tuple[int, ...]) -> list[str]:
         count, name = len(inner.inputs), word.partition("[")[0]
         named = list(map(int, re.findall(r"\d+", word))) or with_gradients(inner.inputs)
         positions = [i if i < count else count + order.index(i - count) for i in named]
-        words.append(word if name == "backward_from_output" else _choosing(name, positions))
+        takes_list = name not in ("backward_from_output", "value_and_saved")
+        words.append(_choosing(name, positions) if takes_list else word)
     return words
 
 

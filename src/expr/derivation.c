@@ -16,9 +16,14 @@ struct derivation {
     const derivation *outer;
 };
 
+static bool takes_list(slice word) {
+    return slice_is(word, BACKWARD) || slice_is(word, VALUE_AND_GRAD) ||
+           slice_is(word, BACKWARD_FROM_SAVED);
+}
+
 // Such a word may also be a name that is being defined.
 static bool starts_derivation(workspace *w, token t) {
-    if (t.kind != TOKEN_NAME || !(slice_is(t.text, BACKWARD) || slice_is(t.text, VALUE_AND_GRAD) ||
+    if (t.kind != TOKEN_NAME || !(takes_list(t.text) || slice_is(t.text, VALUE_AND_SAVED) ||
                                   slice_is(t.text, BACKWARD_FROM_OUTPUT)))
         return false;
     token after = lex_after(w, t);
@@ -32,8 +37,9 @@ static void parse_items(parser *p, derivation *d) {
     w->caret = p->next.text.data;
     if (!parser_accept(p, "["))
         return;
-    if (slice_is(d->word, BACKWARD_FROM_OUTPUT))
-        workspace_fail(w, BACKWARD_FROM_OUTPUT " gives one gradient, so it takes no list");
+    if (!takes_list(d->word))
+        workspace_fail(w, "%.*s gives %s gradient, so it takes no list", SLICE_ARGS(d->word),
+                       slice_is(d->word, VALUE_AND_SAVED) ? "no" : "one");
     do {
         if (p->next.kind != TOKEN_NAME && p->next.kind != TOKEN_INTEGER)
             parser_expected(p, "an input's name or position");
@@ -132,6 +138,10 @@ void derivations_apply(draft *k) {
         prefix_canonical(k, d->word, &wanted);
         if (slice_is(d->word, BACKWARD_FROM_OUTPUT))
             derive_backward_from_output(k);
+        else if (slice_is(d->word, VALUE_AND_SAVED))
+            derive_value_and_saved(k);
+        else if (slice_is(d->word, BACKWARD_FROM_SAVED))
+            derive_backward_from_saved(k, &wanted);
         else
             derive_gradients(k, &wanted, slice_is(d->word, VALUE_AND_GRAD));
     }

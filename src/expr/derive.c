@@ -4,10 +4,12 @@
 #include "expr/build.h"
 #include "expr/fold.h"
 #include "expr/parse.h"
+#include "expr/saved.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
 // f8 has too few bits, and too little range, to hold a gradient.
 static jit_parameter gradient_of(draft *k, jit_parameter value) {
@@ -45,11 +47,11 @@ gradient_list derive_every_gradient(const draft *k) {
     return all;
 }
 
-// They stand before the inputs, and each has the form of its output.
-static void add_incoming_gradients(draft *k, size_t seeds) {
-    memmove(k->inputs + seeds, k->inputs, k->input_count * sizeof *k->inputs);
-    memmove(k->input_forms + seeds, k->input_forms, k->input_count * sizeof *k->input_forms);
-    k->input_count += seeds;
+// They stand first of the `added` inputs, and each has the form of its output.
+static void add_incoming_gradients(draft *k, size_t seeds, size_t added) {
+    memmove(k->inputs + added, k->inputs, k->input_count * sizeof *k->inputs);
+    memmove(k->input_forms + added, k->input_forms, k->input_count * sizeof *k->input_forms);
+    k->input_count += added;
     k->gradient_count += seeds;
     for (size_t i = 0, seed = 0; i < k->output_count; i++) {
         if (!type_is_float(k->outputs[i].dtype))
@@ -61,14 +63,44 @@ static void add_incoming_gradients(draft *k, size_t seeds) {
     }
 }
 
-void derive_gradients(draft *k, const gradient_list *wanted, bool keep_values) {
-    size_t seeds = count_floats(k->outputs, k->output_count);
+static jit_parameter saved_parameter(draft *k, const saved_list *saved, size_t i) {
+    char *name = workspace_alloc(&k->w, sizeof "saved23", 1);
+    snprintf(name, sizeof "saved23", "saved%zu", i % JIT_MAX_TENSORS);
+    return (jit_parameter){name, saved->nodes[i]->type};
+}
+
+// The saved values go through as results, and so come out as nodes of the new graph.
+static void expand_ops(draft *k, size_t shift, saved_list *saved) {
+    node **extra = k->results + k->output_count;
+    memcpy(extra, saved->nodes, saved->count * sizeof(node *));
+    k->output_count += saved->count;
+    draft_rebuild(k, &rules, shift);
+    k->output_count -= saved->count;
+    memcpy(saved->nodes, extra, saved->count * sizeof(node *));
+}
+
+// The nodes may change, since their graph is at once made afresh.
+static void read_saved_from_inputs(draft *k, const saved_list *saved, size_t first) {
+    for (size_t i = 0; i < saved->count; i++) {
+        node *n = saved->nodes[i];
+        k->inputs[first + i] = saved_parameter(k, saved, i);
+        k->input_forms[first + i] = (operand_form){LEVEL_ROW};
+        *n = (node){
+            .op = OP_INPUT, .bits = first + i, .type = n->type, .level = LEVEL_ROW, .id = n->id};
+    }
+    if (saved->count)
+        draft_rebuild(k, &rules, 0);
+}
+
+static void differentiate(draft *k, const gradient_list *wanted, bool keep_values,
+                          saved_list saved) {
+    size_t seeds = count_floats(k->outputs, k->output_count), added = seeds + saved.count;
     if (!seeds || !wanted->count)
         workspace_fail(&k->w, "a gradient needs a float input and a float output%s",
                        k->g.looks_along_rows || k->input_forms[0].is_table
                            ? "; a table that is indexed has none"
                            : "");
-    size_t tensors = seeds + k->input_count + wanted->count + (keep_values ? k->output_count : 0);
+    size_t tensors = added + k->input_count + wanted->count + (keep_values ? k->output_count : 0);
     if (tensors > JIT_MAX_TENSORS)
         workspace_fail(&k->w,
                        "with its gradients the kernel has %zu tensors, over the limit of %d%s",
@@ -77,17 +109,17 @@ void derive_gradients(draft *k, const gradient_list *wanted, bool keep_values) {
                            ? "; name fewer gradients, as in 'backward[x, w]'"
                            : "");
 
-    draft_rebuild(k, &rules, seeds);
-    add_incoming_gradients(k, seeds);
+    expand_ops(k, added, &saved);
+    add_incoming_gradients(k, seeds, added);
     bool is_wanted[MAX_PARAMETERS] = {0};
     for (size_t i = 0; i < wanted->count; i++)
-        is_wanted[seeds + wanted->positions[i]] = true;
+        is_wanted[added + wanted->positions[i]] = true;
     node *gradients[MAX_PARAMETERS] = {0};
     adjoints_find(k, is_wanted, gradients);
     if (!keep_values)
         k->output_count = 0;
     for (size_t i = 0; i < wanted->count; i++) {
-        size_t at = seeds + wanted->positions[i];
+        size_t at = added + wanted->positions[i];
         bool is_input = at < k->input_count;
         k->results[k->output_count] = gradients[at] ?: graph_real(&k->g, 0, k->g.real);
         k->output_forms[k->output_count] =
@@ -95,6 +127,48 @@ void derive_gradients(draft *k, const gradient_list *wanted, bool keep_values) {
         k->outputs[k->output_count++] =
             gradient_of(k, is_input ? k->inputs[at] : k->scalars[at - k->input_count]);
     }
+    read_saved_from_inputs(k, &saved, seeds);
+}
+
+void derive_gradients(draft *k, const gradient_list *wanted, bool keep_values) {
+    differentiate(k, wanted, keep_values, (saved_list){0});
+}
+
+// What the draft has allocated since is still its to free.
+static void go_back_to(draft *k, draft *earlier) {
+    earlier->w = k->w;
+    *k = *earlier;
+}
+
+// It is chosen for every gradient at once, so that one forward kernel serves any list of them.
+static saved_list choose_saved(draft *k) {
+    gradient_list all = derive_every_gradient(k);
+    size_t seeds = count_floats(k->outputs, k->output_count);
+    size_t tensors = k->input_count + MAX(seeds + all.count, k->output_count);
+    saved_list saved = saved_candidates(k, JIT_MAX_TENSORS - MIN(tensors, JIT_MAX_TENSORS));
+    if (!saved.count)
+        return saved;
+    draft forward = *k;
+    derive_gradients(k, &all, false);
+    unsigned chain = saved_longest_chain(k);
+    go_back_to(k, &forward);
+    differentiate(k, &all, false, saved);
+    saved = saved_longest_chain(k) < chain ? saved_in_use(k, &saved, seeds) : (saved_list){0};
+    go_back_to(k, &forward);
+    return saved;
+}
+
+void derive_value_and_saved(draft *k) {
+    saved_list saved = choose_saved(k);
+    for (size_t i = 0; i < saved.count; i++) {
+        k->results[k->output_count] = saved.nodes[i];
+        k->output_forms[k->output_count] = (operand_form){LEVEL_ROW};
+        k->outputs[k->output_count++] = saved_parameter(k, &saved, i);
+    }
+}
+
+void derive_backward_from_saved(draft *k, const gradient_list *wanted) {
+    differentiate(k, wanted, false, choose_saved(k));
 }
 
 // The kernel must be op(x, ...), with x nowhere else.

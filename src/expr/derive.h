@@ -17,3 +17,8 @@ gradient_list derive_every_gradient(const draft *k);
 // With `keep_values`, the kernel's own outputs stand before the gradients.
 void derive_gradients(draft *k, const gradient_list *wanted, bool keep_values);
 void derive_backward_from_output(draft *k);
+
+// The first adds outputs per row, if having them spares the backward kernel a reading of its rows.
+// The second takes them after its incoming gradients.
+void derive_value_and_saved(draft *k);
+void derive_backward_from_saved(draft *k, const gradient_list *wanted);

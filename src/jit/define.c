@@ -1,5 +1,6 @@
 // jit_unary, jit_define, and the kernels that are derived from theirs.
 #include "base/lines.h"
+#include "expr/derivation.h"
 #include "jit/load.h"
 #include "jit/open_types.h"
 #include "plan/call_layout.h"
@@ -101,6 +102,26 @@ jit_kernel *jit_backward_from_output(jit_kernel *kernel) {
 
 jit_kernel *jit_value_and_grad(jit_kernel *kernel) {
     return derive(kernel, DERIVED_WITH_VALUE, VALUE_AND_GRAD);
+}
+
+// It is parsed first, so that one which saves nothing is not recorded.
+static jit_kernel *intern_with_saved(jit_kernel *k) {
+    jit_kernel *saving = NULL;
+    text spelling = {0};
+    text_format(&spelling, VALUE_AND_SAVED " %s", k->text.data);
+    program *p = spelling.failed ? NULL : program_parse(text_slice(&spelling), k->dtype, NULL);
+    if (p && p->output_count > k->program->output_count)
+        (void)kernel_intern(k->context, text_slice(&spelling), k->dtype, &saving);
+    program_free(p);
+    text_free(&spelling);
+    return saving;
+}
+
+jit_kernel *kernel_with_saved(jit_kernel *k) {
+    if (!k->derived[DERIVED_WITH_SAVED])
+        k->derived[DERIVED_WITH_SAVED] =
+            program_has_levels(k->program) ? intern_with_saved(k) ?: k : k;
+    return k->derived[DERIVED_WITH_SAVED];
 }
 
 const jit_signature *jit_signature_of(const jit_kernel *kernel) {

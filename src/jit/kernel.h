@@ -7,6 +7,7 @@ typedef enum {
     DERIVED_BACKWARD,
     DERIVED_FROM_OUTPUT,
     DERIVED_WITH_VALUE,
+    DERIVED_WITH_SAVED,
     DERIVED_COUNT
 } derived_kind;
 
@@ -36,6 +37,9 @@ static inline bool kernel_is_open(const jit_kernel *k) {
 // of a definition's open types, or else JIT_NO_DTYPE.
 jit_status kernel_intern(jit_context *c, slice text, jit_dtype dtype, jit_kernel **kernel);
 jit_status kernel_note_gradient(jit_kernel *k, jit_kernel *derived);
+// The value_and_saved of a kernel whose types are settled, or else the kernel itself if that would
+// save nothing. It loads nothing.
+jit_kernel *kernel_with_saved(jit_kernel *k);
 // The error for a call that was given NULL, most likely by one that failed just before.
 jit_status kernel_missing(void);
 void kernels_free(jit_context *c);

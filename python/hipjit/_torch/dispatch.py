@@ -2,38 +2,25 @@
 
 import importlib
 import json
-import operator
 import sys
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.autograd import forward_ad
 from torch.utils._device import DeviceContext
 
 from hipjit._arrays import HELD_AS_BYTES
 from hipjit._core import ArgumentError, KernelError, as_number
 from hipjit._rewrite import with_more_inputs
 from hipjit._signature import Identity, Parameter, kernel_of, signature_of, traits_of
+from hipjit._torch.modes import TRANSFORMS, is_watched
 from hipjit._torch.op import OP, STORE
 from hipjit._torch.shapes import DTYPES, check_one_device, empty_outputs, type_names
 
 _AUTOCAST_TYPES = {"f16", "bf16", "f32"}
 # Scalars of these types have no value yet, or may have a gradient.
 _VARIABLE = (Tensor, torch.SymInt, torch.SymFloat, torch.SymBool)
-# Every call asks these, so none of them runs any Python.
-_TRANSFORMS = (
-    torch._C._are_functorch_transforms_active,
-    torch._C._is_tracing,
-    partial(operator.contains, vars(forward_ad).items(), ("_current_level", 0)),
-)
-WATCHERS = (
-    torch._C._len_torch_dispatch_stack,
-    torch._C._is_torch_function_mode_enabled,
-    *_TRANSFORMS,
-)
 
 
 def is_plain(array_type: Any) -> bool:
@@ -86,9 +73,8 @@ def _stores_in_place(has_levels: bool, tensors: Sequence[Tensor]) -> bool:
     if torch.is_grad_enabled() and any(x.requires_grad for x in tensors):
         raise ValueError("out= cannot be differentiated: drop it, or use torch.no_grad()")
     if not has_levels:
-        is_watched = any(ask() for ask in WATCHERS)
-        return not is_watched and all(is_plain(type(x)) and not x.is_neg() for x in tensors)
-    if any(ask() for ask in _TRANSFORMS) or any(hasattr(x, "placements") for x in tensors):
+        return not is_watched() and all(is_plain(type(x)) and not x.is_neg() for x in tensors)
+    if any(ask() for ask in TRANSFORMS) or any(hasattr(x, "placements") for x in tensors):
         raise ValueError(
             "a kernel with levels takes no out= under torch.func, torch.jit.trace or the forward "
             "mode, or with a DTensor"
@@ -100,7 +86,7 @@ def _can_be_read(value: Any) -> bool:
     return (
         is_plain(type(value))
         and not (value.requires_grad and torch.is_grad_enabled())
-        and not any(ask() for ask in WATCHERS)
+        and not is_watched()
     )
 
 

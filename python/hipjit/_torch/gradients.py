@@ -1,15 +1,18 @@
 """Both modes of autograd, through the generated backward kernels."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
-from hipjit._core import MAX_TENSORS, Kernel, KernelError
+from hipjit._core import MAX_TENSORS, ArgumentError, Kernel, KernelError, NotCachedError
+from hipjit._donation import MARK, owns_its_memory
 from hipjit._rewrite import derived, is_narrow_float, widened, with_levels
 from hipjit._signature import Identity, kernel_of, signature_of, traits_of, with_gradients
+from hipjit._torch.modes import is_watched
 from hipjit._torch.shapes import DTYPES, Shape, job_of, padded, same_shape, type_names
 
 Scalars = tuple[int | float, ...]
@@ -34,6 +37,7 @@ class _Step(NamedTuple):
 
 
 class _Plan(NamedTuple):
+    identity: Identity  # the forward kernel, as changed for the sums that are wanted
     steps: list[_Step]
     levels: dict[int, str]  # given to inputs that were broadcast, so that the kernel sums for them
 
@@ -45,7 +49,10 @@ def _batches(positions: tuple[int, ...], other_tensors: int) -> list[tuple[int, 
 
 
 @lru_cache(4096)
-def _steps(identity: Identity, types: tuple[str, ...], wanted: tuple[int, ...]) -> list[_Step]:
+def _steps(
+    identity: Identity, types: tuple[str, ...], wanted: tuple[int, ...], saved: tuple[str, ...] = ()
+) -> list[_Step]:
+    """`saved` are the types of the values that value_and_saved gave, if they are to be used."""
     forward = signature_of(identity, types)
     seeds = tuple(str(y.dtype) for y in forward.outputs if y.is_float)
     if "f4e2m1" in (*seeds, *(types[i] for i in wanted)):
@@ -53,10 +60,10 @@ def _steps(identity: Identity, types: tuple[str, ...], wanted: tuple[int, ...]) 
             "autograd gives a gradient its tensor's type, and f4e2m1 cannot hold one; "
             "call kernel.backward, whose gradients are bf16"
         )
-    steps = []
+    steps, seeds = [], seeds + saved
     for batch in _batches(wanted, len(seeds) + len(types)):
         chosen = None if batch == with_gradients(forward.inputs) else batch
-        backward = derived(identity, "backward", chosen)
+        backward = derived(identity, "backward_from_saved" if saved else "backward", chosen)
         _, inputs, _, scalars = signature_of(backward, seeds + types)
         declared, names = tuple(str(x.dtype) for x in inputs), [s.name for s in scalars]
         reads = traits_of(backward, seeds + types).reads >> len(seeds)
@@ -102,7 +109,7 @@ def _plan(
     # A gradient has its input's type, and the terms of a sum must not be rounded to a narrow one.
     if narrow := [i for i in summed if i not in levels and is_narrow_float(types[i])]:
         identity = widened(identity, types, narrow)
-    return _Plan(_steps(identity, types, wanted), levels)
+    return _Plan(identity, _steps(identity, types, wanted), levels)
 
 
 def _plan_for(
@@ -128,37 +135,72 @@ def _operands(given: Sequence[Any], dtypes: list[torch.dtype]) -> list[Tensor]:
     return operands
 
 
-def _gradients(steps: list[_Step], scalars: Scalars, operands: Sequence[Any]) -> dict[int, Tensor]:
+def _gradients(
+    steps: list[_Step], scalars: Scalars, operands: Sequence[Any], out: Any = None
+) -> dict[int, Tensor]:
     gradients: dict[int, Tensor] = {}
     for kernel, positions, _, dtypes, names, _ in steps:
         operands = _operands(operands, dtypes)
         keywords = dict(zip(names, scalars, strict=True)) if names else {}
-        result = kernel(*operands, **keywords)
+        result = kernel(*operands, **keywords, out=out) if out else kernel(*operands, **keywords)
         for i, dx in enumerate(result if len(positions) > 1 else (result,)):
             gradients[positions[i]] = dx
     return gradients
 
 
-def _input_gradients(
-    identity: Identity,
-    scalars: Scalars,
-    incoming: Sequence[Tensor | None],
-    inputs: Sequence[Any],
-    needed: tuple[bool, ...],
-) -> list[Tensor | None]:
+def _take_donated(ctx: Any, inputs: list[Any], seeds: Sequence[Tensor]) -> list[int]:
+    """The positions of the donated inputs that nothing else holds, once the graph has let go."""
+    donated = [i for i, x in enumerate(inputs) if hasattr(x, MARK) and type(x) is Tensor]
+    if not donated or torch.compiler.is_compiling() or is_watched():
+        return []
+    if not all(type(dy) is Tensor and torch._C._has_storage(dy) for dy in seeds):
+        return []
+    for i in donated:
+        inputs[i] = inputs[i].data
+    ctx.maybe_clear_saved_tensors()
+    return [i for i in donated if owns_its_memory(inputs[i])]
+
+
+def _with_shortcuts(
+    ctx: Any, plan: _Plan, seeds: list[Tensor], operands: list[Any], spare: list[int]
+) -> dict[int, Tensor]:
+    """From the saved values, and over the spare inputs. It is empty if that cannot be done."""
+    identity, scalars, _, saved = ctx.call
+    saved = saved if plan.identity == identity else ()
+    if len(plan.steps) > 1:
+        return {}
+    steps, wanted = plan.steps, plan.steps[0].positions
+    out = [operands[i] if i in spare else None for i in wanted] if spare else None
+    # A gradient may not fit its input, and a pack or a capture may have only the plain kernel.
+    with suppress(ArgumentError, NotCachedError):
+        if saved:
+            steps = _steps(identity, type_names(operands), wanted, type_names(saved))
+        return _gradients(steps, scalars, [*seeds, *saved, *operands], out)
+    return {}
+
+
+def _input_gradients(ctx: Any, incoming: Sequence[Tensor | None]) -> list[Tensor | None]:
     """Autograd then sums each to its input's shape and, after that, rounds it to its type."""
+    identity, scalars, forms, saved = ctx.call
+    inputs = list(ctx.saved_tensors)
+    if forms:
+        inputs = [_Unread(*forms[i]) if x is None else x for i, x in enumerate(inputs)]
     seeds = [
         dy if dy.layout == torch.strided else dy.to_dense()
         for dy in incoming
         if dy is not None and dy.is_floating_point()
     ]
-    steps, levels = _plan_for(identity, inputs, needed, seeds[0])
+    _, steps, levels = plan = _plan_for(identity, inputs, ctx.needs_input_grad[1:], seeds[0])
+    # A gradient that will itself be differentiated must follow from the inputs alone.
+    is_last = not torch.is_grad_enabled()
+    spare = _take_donated(ctx, inputs, seeds) if is_last else []
     operands = list(inputs)
     for i, level in levels.items():
         x, shape = inputs[i], inputs[i].shape[-1:] if level == "per column" else ()
         operands[i] = x._replace(shape=shape) if isinstance(x, _Unread) else x.reshape(shape)
     gradients: list[Tensor | None] = [None] * len(inputs)
-    for i, dx in _gradients(steps, scalars, seeds + operands).items():
+    found = is_last and (saved or spare) and _with_shortcuts(ctx, plan, seeds, operands, spare)
+    for i, dx in (found or _gradients(steps, scalars, seeds + operands)).items():
         shape = inputs[i].shape
         # An input that is per row or per tensor may have been given with a last axis.
         gradients[i] = (
@@ -179,6 +221,10 @@ def prepare(identity: Identity, types: tuple[str, ...], tensors: Sequence[Tensor
         return
     for step in steps:
         step.kernel._prepare(step.types, tensors[0])
+    with suppress(NotCachedError):  # The plain kernels then serve.
+        if steps and (saved := kernel_of(identity)._prepare_saving(types, tensors[0])):
+            (step,) = _steps(identity, types, steps[0].positions, saved)
+            step.kernel._prepare(step.types, tensors[0])
 
 
 @lru_cache(4096)
@@ -193,14 +239,20 @@ def unread_inputs(
 
 
 def save(
-    ctx: Any, identity: Identity, scalars: Scalars, inputs: Sequence[Any], unread: tuple[int, ...]
+    ctx: Any,
+    identity: Identity,
+    scalars: Scalars,
+    inputs: Sequence[Any],
+    unread: tuple[int, ...],
+    per_row: tuple[Tensor, ...] = (),
 ) -> None:
+    """What is per row is kept apart, as checkpointing needs the operator to save the same list."""
     forms = None
     if unread:
         forms, inputs = {}, list(inputs)
         for i in unread:
             forms[i], inputs[i] = (inputs[i].shape, inputs[i].dtype), None
-    ctx.call = identity, scalars, forms
+    ctx.call = identity, scalars, forms, per_row
     ctx.save_for_backward(*inputs)
 
 
@@ -233,23 +285,18 @@ class KernelFunction(torch.autograd.Function):  # type: ignore[misc]
     """Records a call on plain tensors, which has been launched already."""
 
     @staticmethod
-    def forward(ctx: Any, done: tuple[Identity, int, Scalars, Any], *inputs: Tensor) -> Any:
-        identity, address, scalars, result = done
+    def forward(ctx: Any, done: tuple[Identity, int, Scalars, Any, Any], *inputs: Tensor) -> Any:
+        identity, address, scalars, result, per_row = done
         key = address, ctx.needs_input_grad
         unread = _UNREAD.get(key)
         if unread is None:
             unread = _UNREAD[key] = unread_inputs(identity, type_names(inputs), key[1][1:])
-        save(ctx, identity, scalars, inputs, unread)
+        save(ctx, identity, scalars, inputs, unread, per_row)
         return result
 
     @staticmethod
     def backward(ctx: Any, *incoming: Tensor | None) -> tuple[Tensor | None, ...]:
-        identity, scalars, forms = ctx.call
-        inputs = ctx.saved_tensors
-        if forms:
-            inputs = [_Unread(*forms[i]) if x is None else x for i, x in enumerate(inputs)]
-        needed = ctx.needs_input_grad[1:]
-        return None, *_input_gradients(identity, scalars, incoming, inputs, needed)
+        return None, *_input_gradients(ctx, incoming)
 
 
 # Function.apply only adds what torch.func needs, and its transforms never come this way.

@@ -118,7 +118,7 @@ class Call(torch.autograd.function._SingleLevelFunction):  # type: ignore[misc]
 
     @staticmethod
     def jvp(ctx: Any, _call: None, *given: Tensor | None) -> Any:
-        identity, scalars, _ = ctx.call
+        identity, scalars, *_ = ctx.call
         saved = ctx.saved_tensors
         with forward_ad._set_fwd_grad_enabled(True):
             duals = [forward_ad.unpack_dual(x, level=0) for x in saved[: len(given)]]

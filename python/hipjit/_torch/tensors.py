@@ -9,8 +9,9 @@ from torch.autograd import forward_ad
 
 from hipjit._arrays import Dispatcher, Kind
 from hipjit._core import TYPES
-from hipjit._torch.dispatch import WATCHERS, dispatch, function_modes_are_harmless, is_plain
+from hipjit._torch.dispatch import dispatch, function_modes_are_harmless, is_plain
 from hipjit._torch.gradients import record
+from hipjit._torch.modes import WATCHERS
 from hipjit._torch.shapes import DTYPES
 
 
