@@ -29,10 +29,10 @@ def generate_and_train(model):
 
 torch.manual_seed(0)
 config = transformers.LlamaConfig(
-    vocab_size=101, hidden_size=48, intermediate_size=72, num_hidden_layers=2, pad_token_id=0,
+    vocab_size=1101, hidden_size=48, intermediate_size=72, num_hidden_layers=2, pad_token_id=0,
     num_attention_heads=4, num_key_value_heads=2, initializer_range=0.2, eos_token_id=None)
 theirs = transformers.LlamaForCausalLM(config).to(device)
-ours, tokens = copy.deepcopy(theirs), torch.randint(101, (3, 11), device=device)
+ours, tokens = copy.deepcopy(theirs), torch.randint(1101, (3, 11), device=device)
 tokens[1, 2] = 0
 labels = tokens.masked_fill(tokens % 5 == 0, -100)
 expected = generate_and_train(theirs)
