@@ -1,13 +1,12 @@
 """Times a training step and a decoding step of a Llama, with each library's kernels.
 
-PYTHONPATH=build/python:bench python -m gpu.llama [--compile]
+PYTHONPATH=build/python:bench python -m gpu.llama [LIBRARY...]
 
-It needs transformers, and times Liger too if that is installed.
+It needs transformers. With none named, it times eager, hipjit, and Liger if that is installed.
 """
 
 import argparse
 import importlib.util
-import json
 import os
 import re
 import runpy
@@ -16,15 +15,18 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
 from common import BUILD, table
 
 # The names of the vendors' kernels for matrix products and attention.
-PRODUCTS = re.compile(r"gemm|gemv|nvjet|cutlass|cublas|Cijk|flash|fmha|sdpa|attn|attention", re.I)
-BATCH, LENGTH, PROMPT, ROUNDS = 4, 2048, 512, 7
+PRODUCTS = re.compile(
+    r"gemm|gemv|nvjet|cutlass|cublas|Cijk|cudnn|flash|fmha|sdpa|attn|attention", re.I
+)
+LIBRARIES = "eager", "Liger", "hipjit", "torch.compile"
+MEMSET = "Memset"
+BATCH, LENGTH, PROMPT, ROUNDS, LISTED = 4, 2048, 512, 7, 40
 SIZES = {
     "num_hidden_layers": 16,
     "hidden_size": 2048,
@@ -52,7 +54,26 @@ def _model(library: str) -> Any:
     return torch.compile(model) if library == "torch.compile" else model
 
 
-def _measure(step: Callable[[], Any]) -> dict[str, Any]:
+def _other_kernels(events: list[Any]) -> dict[str, list[float]]:
+    """The milliseconds of each launch that is not a product or attention, by name."""
+    kernels: dict[str, list[float]] = {}
+    events = sorted(events, key=lambda event: event.time_range.start)
+    busy_until = 0
+    for at, event in enumerate(events):
+        name, span = event.name, event.time_range
+        if name.startswith(MEMSET):  # It clears memory for the kernel that follows it.
+            user = next((e.name for e in events[at:] if not e.name.startswith(MEMSET)), "")
+            name = f"{MEMSET}, before {found[0] if (found := PRODUCTS.search(user)) else user}"
+        # A launch that overlaps the one before it is charged from where that one ends.
+        if not PRODUCTS.search(event.name):
+            kernels.setdefault(name, []).append(
+                max(span.end - max(span.start, busy_until), 0) / 1e3
+            )
+        busy_until = max(busy_until, span.end)
+    return kernels
+
+
+def _report(title: str, step: Callable[[], Any], check: str) -> None:
     import torch
 
     def seconds() -> float:
@@ -66,28 +87,25 @@ def _measure(step: Callable[[], Any]) -> dict[str, Any]:
     torch.cuda.reset_peak_memory_stats()
     usual = statistics.median(seconds() for _ in range(ROUNDS))
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
-        check = step().item()
-    events = [e for e in profile.events() if e.device_type == torch.autograd.DeviceType.CUDA]
-    times: Counter[str] = Counter()
-    counts: Counter[str] = Counter()
-    busy_until = 0
-    for event in sorted(events, key=lambda event: event.time_range.start):
-        # A launch that overlaps the one before it is charged from where that one ends.
-        span = event.time_range
-        if not PRODUCTS.search(event.name):
-            times[event.name] += max(span.end - max(span.start, busy_until), 0)
-            counts[event.name] += 1
-        busy_until = max(busy_until, span.end)
-    return {
-        "first": first,
-        "step": usual,
-        "kernels": [(name, counts[name], us / 1e6) for name, us in times.most_common()],
-        "peak": torch.cuda.max_memory_allocated(),
-        "check": check,
+        value = step().item()
+    on_device = torch.autograd.DeviceType.CUDA
+    kernels = _other_kernels([e for e in profile.events() if e.device_type == on_device])
+    cells = {
+        "Step": f"{usual * 1e3:.1f} ms",
+        "Not products or attention": f"{sum(map(sum, kernels.values())):.2f} ms",
+        "Their launches": str(sum(map(len, kernels.values()))),
+        "Of those, memsets": str(sum(len(t) for k, t in kernels.items() if k.startswith(MEMSET))),
+        "Peak memory": f"{torch.cuda.max_memory_allocated() / 2**30:.1f} GiB",
+        "First step": f"{first:.1f} s",
+        check: f"{value:.4f}",
     }
+    print(table(["", *cells], [[title, *cells.values()]]))
+    longest = sorted(kernels.items(), key=lambda pair: -sum(pair[1]))[:LISTED]
+    rows = [[name[:90], str(len(times)), f"{sum(times):.3f}"] for name, times in longest]
+    print(table([title, "Launches", "ms"], rows), flush=True)
 
 
-def measure(library: str) -> dict[str, Any]:
+def measure(library: str, decodes: bool) -> None:
     import torch
 
     model = _model(library)
@@ -99,7 +117,9 @@ def measure(library: str) -> dict[str, Any]:
         loss.backward()
         return loss
 
-    results = {"Training": _measure(train)}
+    _report(f"Training, {library}", train, "Loss")
+    if not decodes:
+        return
     model.zero_grad()
     model.eval()
     with torch.no_grad():
@@ -112,53 +132,35 @@ def measure(library: str) -> dict[str, Any]:
             prompt[name].crop(-1)
             return logits[0, 0, 0]
 
-        return results | {"Decoding": _measure(decode)}
+        _report(f"Decoding, {library}", decode, "A logit")
 
 
-def _in_own_process(library: str) -> Any:
+def _in_own_process(library: str, flags: list[str]) -> bool:
     """Each changes Llama's classes, and must start with nothing compiled."""
     with tempfile.TemporaryDirectory() as folder:
         caches = "HIPJIT_CACHE_DIR", "TRITON_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR"
-        done = subprocess.run(
-            [sys.executable, "-m", "gpu.llama", "--alone", library],
-            env=os.environ | {name: f"{folder}/{name}" for name in caches},
-            stdout=subprocess.PIPE,
-        )
-    return None if done.returncode else json.loads(done.stdout.splitlines()[-1])
-
-
-def _cells(result: dict[str, Any]) -> list[str]:
-    return [
-        f"{result['step'] * 1e3:.1f} ms",
-        f"{sum(seconds for _, _, seconds in result['kernels']) * 1e3:.2f} ms",
-        str(sum(count for _, count, _ in result["kernels"])),
-        f"{result['peak'] / 2**30:.1f} GiB",
-        f"{result['first']:.1f} s",
-        f"{result['check']:.4f}",
-    ]
+        command = [sys.executable, "-m", "gpu.llama", "--here", library, *flags]
+        settings = os.environ | {name: f"{folder}/{name}" for name in caches}
+        return subprocess.run(command, env=settings).returncode == 0
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--compile", action="store_true", help="time torch.compile too")
-    parser.add_argument("--only", help="time only this library, such as hipjit")
-    parser.add_argument("--alone", help="time one library in this process, and print JSON")
+    parser.add_argument("libraries", nargs="*", help=f"any of {', '.join(LIBRARIES)}")
+    parser.add_argument("--no-decoding", action="store_true", help="time only the training step")
+    parser.add_argument(
+        "--here", choices=LIBRARIES, help="time it in this process, with its caches"
+    )
     options = parser.parse_args()
-    if options.alone:
-        print("\n" + json.dumps(measure(options.alone)))
+    if options.here:
+        measure(options.here, not options.no_decoding)
         return
-    libraries = ["eager", *["Liger"] * bool(importlib.util.find_spec("liger_kernel")), "hipjit"]
-    libraries = [options.only] if options.only else libraries + ["torch.compile"] * options.compile
-    results = {name: result for name in libraries if (result := _in_own_process(name))}
-    columns = ["Step", "Not products or attention", "Their launches", "Peak memory", "First step"]
-    for phase, check in ("Training", "Loss"), ("Decoding", "A logit"):
-        rows = [[name, *_cells(result[phase])] for name, result in results.items()]
-        print(table([phase, *columns, check], rows))
-    if "hipjit" in results:
-        kernels = results["hipjit"]["Training"]["kernels"][:16]
-        rows = [[name[:70], str(count), f"{seconds * 1e3:.2f}"] for name, count, seconds in kernels]
-        print(table(["Training with hipjit", "Launches", "ms"], rows))
-    sys.exit(f"{len(libraries) - len(results)} failed" if len(results) < len(libraries) else 0)
+    if unknown := set(options.libraries) - set(LIBRARIES):
+        parser.error(f"{unknown.pop()} is not one of {', '.join(LIBRARIES)}")
+    usual = ["eager", *["Liger"] * bool(importlib.util.find_spec("liger_kernel")), "hipjit"]
+    flags = ["--no-decoding"] * options.no_decoding
+    failed = [name for name in options.libraries or usual if not _in_own_process(name, flags)]
+    sys.exit(f"failed: {', '.join(failed)}" if failed else 0)
 
 
 if __name__ == "__main__":
