@@ -111,13 +111,14 @@ static const tuning cpu = {
 enum { KIB = 1 << 10, MIB = 1 << 20 };
 
 enum {
-    GCN = ACCESSES_UNALIGNED | MOVES_WITHIN_ROWS | BROADCASTS_ROWS,
-    CDNA3 = GCN | CONVERTS_FNUZ_F8,
-    CDNA4 =
-        GCN | SWAPS_ROWS | MAXIMUM_KEEPS_NAN | CONVERTS_BF16 | CONVERTS_OCP_F8 | CONVERTS_F4_PAIRS,
+    GCN = ACCESSES_UNALIGNED | MOVES_WITHIN_ROWS,
+    CDNA2 = GCN | BROADCASTS_ROWS | PAIRS_F32,
+    CDNA3 = CDNA2 | CONVERTS_FNUZ_F8,
+    CDNA4 = CDNA2 | SWAPS_ROWS | MAXIMUM_KEEPS_NAN | CONVERTS_BF16 | CONVERTS_OCP_F8 |
+            CONVERTS_F4_PAIRS,
     RDNA = ACCESSES_UNALIGNED | MOVES_WITHIN_ROWS | PERMUTES_ROWS,
     RDNA4 = RDNA | MAXIMUM_KEEPS_NAN | CONVERTS_OCP_F8,
-    GFX1250 = RDNA4 | CONVERTS_BF16 | CONVERTS_F4_EIGHTS,
+    GFX1250 = RDNA4 | PAIRS_F32 | CONVERTS_BF16 | CONVERTS_F4_EIGHTS,
     AMPERE = MAXIMUM_KEEPS_NAN | CONVERTS_BF16,
     ADA = AMPERE | CONVERTS_OCP_F8,
 };
@@ -129,6 +130,8 @@ static const target_family families[] = {
     // clang-format off
     // back end    first   wave  shared     cache      features  tuning
     {BACKEND_HIP,  0,      64,   64 * KIB,  8 * MIB,   GCN,      &amd},
+    {BACKEND_HIP,  0x90a,  64,   64 * KIB,  8 * MIB,   CDNA2,    &amd},
+    {BACKEND_HIP,  0x90b,  64,   64 * KIB,  8 * MIB,   GCN,      &amd},
     {BACKEND_HIP,  0x940,  64,   64 * KIB,  256 * MIB, CDNA3,    &amd},
     {BACKEND_HIP,  0x950,  64,   160 * KIB, 256 * MIB, CDNA4,    &cdna4},
     {BACKEND_HIP,  0x1000, 32,   64 * KIB,  96 * MIB,  RDNA,     &amd},

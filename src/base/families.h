@@ -101,9 +101,10 @@ typedef struct {
     X(CONVERTS_F4_PAIRS)                                                                           \
     X(CONVERTS_F4_EIGHTS)                                                                          \
     X(MAXIMUM_KEEPS_NAN)                                                                           \
+    X(PAIRS_F32)          /* one instruction adds or multiplies two */                             \
     X(ACCESSES_UNALIGNED) /* a wide access at any alignment */                                     \
     X(MOVES_WITHIN_ROWS)  /* DPP */                                                                \
-    X(BROADCASTS_ROWS)    /* DPP's row_bcast */                                                    \
+    X(BROADCASTS_ROWS)    /* DPP's row_bcast and row_newbcast */                                   \
     X(PERMUTES_ROWS)      /* v_permlanex16 */                                                      \
     X(SWAPS_ROWS)         /* v_permlane16_swap and v_permlane32_swap */
 
