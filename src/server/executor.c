@@ -27,37 +27,6 @@ typedef struct {
     mappings mappings;
 } executor;
 
-// Whether every element lies within `size` bytes. Nothing is read of a tensor with no elements.
-static bool fits(const wire_tensor *t, int64_t element, size_t size) {
-    for (uint32_t axis = 0; axis < t->rank; axis++)
-        if (t->shape[axis] <= 0)
-            return t->offset <= size;
-    // Each sum is checked at once, so none comes near overflowing.
-    __int128 lowest = t->offset, end = lowest + element;
-    for (uint32_t axis = 0; axis < t->rank; axis++) {
-        __int128 reach = (__int128)t->strides[axis] * (t->shape[axis] - 1);
-        if (reach > (__int128)size || -reach > (__int128)size)
-            return false;
-        *(reach < 0 ? &lowest : &end) += reach * element;
-    }
-    return lowest >= 0 && end <= (__int128)size;
-}
-
-static jit_status locate(const wire_tensor *t, unsigned number, const mapping *memory,
-                         unsigned memory_count, jit_tensor *located) {
-    jit_dtype dtype = JIT_NO_DTYPE;
-    TRY(wire_dtype(t->dtype, &dtype));
-    if (t->memory >= memory_count)
-        return fail(JIT_ERROR_ARGUMENT, "tensor %u is in memory %u, but %u came with the request",
-                    number, t->memory, memory_count);
-    const mapping *home = &memory[t->memory];
-    if (!fits(t, (int64_t)jit_dtype_size(dtype), home->size))
-        return fail(JIT_ERROR_ARGUMENT, "tensor %u reaches outside its memory of %zu bytes", number,
-                    home->size);
-    *located = (jit_tensor){home->data + t->offset, dtype, (int)t->rank, t->shape, t->strides};
-    return JIT_OK;
-}
-
 // See region_mark_in_use().
 static jit_status begin_writing(const wire_run *r, const message_files *files, int connection) {
     for (unsigned i = r->input_count; i < r->input_count + r->output_count; i++)
@@ -76,7 +45,7 @@ static jit_status run(executor *e, jit_kernel *k, const wire_run *r, message_fil
     jit_tensor tensors[JIT_MAX_TENSORS];
     TRY(mappings_get(&e->mappings, &files, memory));
     for (unsigned i = 0; i < r->input_count + r->output_count; i++)
-        TRY(locate(&r->tensors[i], i, memory, files.count, &tensors[i]));
+        TRY(mappings_locate(&r->tensors[i], i, memory, files.count, &tensors[i]));
     TRY(begin_writing(r, &files, connection));
     jit_call call = {.inputs = tensors,
                      .input_count = r->input_count,

@@ -1,6 +1,7 @@
 #include "server/mappings.h"
 
 #include "base/clock.h"
+#include "server/job.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -81,4 +82,35 @@ jit_status mappings_get(mappings *m, const message_files *files, mapping *mapped
         status = get_one(m, files->files[i], i, now, &mapped[i]);
     trim(m, now);
     return status;
+}
+
+// Whether every element lies within `size` bytes. Nothing is read of a tensor with no elements.
+static bool fits(const wire_tensor *t, int64_t element, size_t size) {
+    for (uint32_t axis = 0; axis < t->rank; axis++)
+        if (t->shape[axis] <= 0)
+            return t->offset <= size;
+    // Each sum is checked at once, so none comes near overflowing.
+    __int128 lowest = t->offset, end = lowest + element;
+    for (uint32_t axis = 0; axis < t->rank; axis++) {
+        __int128 reach = (__int128)t->strides[axis] * (t->shape[axis] - 1);
+        if (reach > (__int128)size || -reach > (__int128)size)
+            return false;
+        *(reach < 0 ? &lowest : &end) += reach * element;
+    }
+    return lowest >= 0 && end <= (__int128)size;
+}
+
+jit_status mappings_locate(const wire_tensor *t, unsigned number, const mapping *memory,
+                           unsigned memory_count, jit_tensor *located) {
+    jit_dtype dtype = JIT_NO_DTYPE;
+    TRY(wire_dtype(t->dtype, &dtype));
+    if (t->memory >= memory_count)
+        return fail(JIT_ERROR_ARGUMENT, "tensor %u is in memory %u, but %u came with the request",
+                    number, t->memory, memory_count);
+    const mapping *home = &memory[t->memory];
+    if (!fits(t, (int64_t)jit_dtype_size(dtype), home->size))
+        return fail(JIT_ERROR_ARGUMENT, "tensor %u reaches outside its memory of %zu bytes", number,
+                    home->size);
+    *located = (jit_tensor){home->data + t->offset, dtype, (int)t->rank, t->shape, t->strides};
+    return JIT_OK;
 }

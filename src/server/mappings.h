@@ -2,7 +2,7 @@
 // kernels do, so mappings are kept for a while, and recognised when their file is sent again.
 #pragma once
 
-#include "base/message.h"
+#include "client/wire.h"
 
 enum { MAX_MAPPINGS = 256 };
 
@@ -23,3 +23,6 @@ typedef struct {
 jit_status mappings_get(mappings *m, const message_files *files, mapping *mapped);
 // Unmaps what has not been used lately: a mapping keeps memory that its client may have freed.
 void mappings_expire(mappings *m);
+// Where a request's tensor is in the memory that came with it. Fails if it reaches outside that.
+jit_status mappings_locate(const wire_tensor *t, unsigned number, const mapping *memory,
+                           unsigned memory_count, jit_tensor *located);

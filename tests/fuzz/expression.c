@@ -2,22 +2,11 @@
 // the emitter. Its canonical text must parse to itself.
 #include "fuzz.h"
 
-#include "base/lines.h"
+#include "base/hash.h"
 #include "plan/variants.h"
-#include "supply/sealed.h"
+#include "shared/kernels.h"
 
 #include <string.h>
-
-static bool is_word_character(char c) {
-    return c && strchr(NAME_CHARACTERS, c);
-}
-
-static slice word_at(const char *at, const char *end) {
-    slice word = {at, 0};
-    while (at + word.size < end && is_word_character(at[word.size]))
-        word.size++;
-    return word;
-}
 
 static void check_canonical(const program *p) {
     slice canonical = slice_of(p->canonical);
@@ -29,10 +18,8 @@ static void check_canonical(const program *p) {
 
 // One target and variant for each input: all of them would leave time for few inputs.
 static void check_emitted(const program *p, size_t choice) {
-    static const char *const targets[] = {"gfx942", "gfx950", "sm_90", "x86-64-v3"};
-    target t;
-    require(target_parse(slice_of(targets[choice % COUNT_OF(targets)]), &t) == JIT_OK);
-    variant_id id = choice / COUNT_OF(targets) % VARIANT_COUNT;
+    target t = some_target(choice / VARIANT_COUNT);
+    variant_id id = choice % VARIANT_COUNT;
     if (!variant_is_wanted(p, &t, id, NULL))
         id = variant_usual(p, &t);
     text source = {0};
@@ -44,58 +31,15 @@ static void check_emitted(const program *p, size_t choice) {
 }
 
 int LLVMFuzzerTestOneInput(const char *data, size_t size) {
-    slice first = word_at(data, data + size);
-    jit_dtype type = type_named(first);
-    size_t skipped = type ? first.size : 0;
-    program *p = program_parse((slice){data + skipped, size - skipped}, type, NULL);
-    require(p || jit_last_status() == JIT_ERROR_KERNEL);
+    program *p = parse_input(data, size);
     if (p) {
         check_canonical(p);
-        check_emitted(p, size);
+        check_emitted(p, hash_bytes((slice){data, size}, 0));
     }
     program_free(p);
     return 0;
 }
 
-// Writes an op of the catalogue applied to the word, and to others that most kernels know.
-static void write_call(text *out, slice word, unsigned *seed) {
-    static const char *const others[] = {"x", "x", "alpha", "0", "1", "-1", "2", "0.5", "inf"};
-    op_id first = rand_r(seed) % 2 ? OP_SUM : 0, op = first + rand_r(seed) % (OP_COUNT - first);
-    const op_signature *signature = op_signature_of(op);
-    bool infix = op_is_sign(op) && signature->arity == 2;
-    text_format(out, "%.*s(", infix ? 0 : (int)signature->name.size, signature->name.data);
-    for (unsigned i = 0, place = rand_r(seed) % MAX(signature->arity, 1); i < signature->arity;
-         i++) {
-        slice operand = i == place ? word : slice_of(others[rand_r(seed) % COUNT_OF(others)]);
-        slice separator = !i ? slice_of("") : infix ? signature->name : slice_of(",");
-        text_format(out, "%.*s %.*s", SLICE_ARGS(separator), SLICE_ARGS(operand));
-    }
-    static const char *const levels[] = {"row", "column", "tensor", "2", "32", "1024"};
-    if (ops[op].role == ROLE_REDUCTION && signature->arity == 1)
-        text_format(out, ", per %s", levels[rand_r(seed) % COUNT_OF(levels)]);
-    text_add(out, ")");
-}
-
-size_t LLVMFuzzerMutate(char *data, size_t size, size_t room);
-
-// Few changes of bytes get past the parser, so half of the mutations change a whole word: a type
-// to another, and anything else to a call.
 size_t LLVMFuzzerCustomMutator(char *data, size_t size, size_t room, unsigned seed) {
-    if (!size || rand_r(&seed) % 2)
-        return LLVMFuzzerMutate(data, size, room);
-    const char *at = data + rand_r(&seed) % size;
-    while (at > data && is_word_character(at[-1]))
-        at--;
-    slice word = word_at(at, data + size);
-    text out = {0};
-    text_append(&out, data, (size_t)(at - data));
-    if (type_named(word))
-        text_add(&out, types[1 + rand_r(&seed) % (TYPE_COUNT - 1)].name);
-    else
-        write_call(&out, word, &seed);
-    text_append(&out, at + word.size, (size_t)(data + size - at) - word.size);
-    size = MIN(out.size, room);
-    memcpy(data, text_string(&out), size);
-    text_free(&out);
-    return size;
+    return mutate_kernel(data, size, room, seed);
 }
