@@ -6,5 +6,5 @@
 typedef struct {
     bool device_library; // it calls the vendor's maths functions
     bool full_optimizer; // it has index arithmetic or f64, which a hurried compile slows
-    bool paired_maths;   // it has f32 results, from which a compiler can pack maths into pairs
+    bool paired_maths;   // it has f32 results or levels, where packing maths into pairs pays
 } source_needs;

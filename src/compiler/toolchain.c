@@ -56,7 +56,14 @@ void toolchain_locate(const settings *s, backend_kind backend, text *compiler) {
 
 typedef struct {
     const char *text;
-    enum { ALWAYS, IF_PAIRED_MATHS, UNLESS_DEVICE_LIBRARY, UNLESS_FULL_OPTIMIZER } when;
+    enum {
+        ALWAYS,
+        IF_PAIRED_MATHS,
+        UNLESS_DEVICE_LIBRARY,
+        UNLESS_FULL_OPTIMIZER,
+        IF_OPTIMIZED_FULLY,
+        UNLESS_UNALIGNED
+    } when;
     bool is_hint;
 } option;
 
@@ -65,9 +72,15 @@ static const option options[BACKEND_COUNT][MOST_OPTIONS] = {
     [BACKEND_HIP] =
         {
             {"-fslp-vectorize", IF_PAIRED_MATHS},
+            // It would gather the lane masks of comparisons in vector registers.
+            {"-mllvm", IF_PAIRED_MATHS},
+            {"-slp-vectorize-hor=0", IF_PAIRED_MATHS},
             // The templates say what to unroll and inline, so a higher level, or strength
             // reduction, costs half as much time again and saves no instruction.
             {"-O1"},
+            {"-O2", IF_OPTIMIZED_FULLY},
+            {"-Xclang=-target-feature", UNLESS_UNALIGNED},
+            {"-Xclang=-unaligned-access-mode", UNLESS_UNALIGNED},
             {"-mllvm"},
             {"-disable-lsr"},
             {"-ffp-contract=off"},
@@ -108,8 +121,11 @@ static const option options[BACKEND_COUNT][MOST_OPTIONS] = {
 };
 
 void toolchain_set_options(compile_job *job, source_needs needs, option_lists *lists) {
+    const target_family *family = job->target.family;
     const bool holds[] = {[ALWAYS] = true,
-                          [IF_PAIRED_MATHS] = needs.paired_maths,
+                          [IF_PAIRED_MATHS] = needs.paired_maths && family->features & PAIRS_F32,
+                          [IF_OPTIMIZED_FULLY] = family->tuning->optimizes_fully,
+                          [UNLESS_UNALIGNED] = !(family->features & ACCESSES_UNALIGNED),
                           [UNLESS_DEVICE_LIBRARY] = !needs.device_library,
                           [UNLESS_FULL_OPTIMIZER] = !needs.full_optimizer};
     job->options = lists->options;

@@ -16,7 +16,7 @@ void toolchain_candidates(const settings *s, backend_kind backend, bool all, tex
 // Appends the first of them, under which code is stored even if it gives way to another.
 void toolchain_locate(const settings *s, backend_kind backend, text *compiler);
 
-enum { MOST_OPTIONS = 12 };
+enum { MOST_OPTIONS = 16 };
 
 typedef struct {
     const char *options[MOST_OPTIONS], *hints[MOST_OPTIONS];

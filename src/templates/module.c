@@ -46,7 +46,7 @@ const char *module_vector(module_writer *m, jit_dtype type, unsigned width, cons
 
 void module_note_needs(module_writer *m, const program *p, const lowered *l) {
     for (size_t i = 0; i < p->output_count; i++)
-        m->needs.paired_maths |= p->outputs[i].dtype == JIT_F32;
+        m->needs.paired_maths |= p->outputs[i].dtype == JIT_F32 || program_has_levels(p);
     for (size_t i = 0; i < l->order.count; i++) {
         const node *n = l->order.nodes[i];
         m->needs.device_library |= node_calls_vendor(n);

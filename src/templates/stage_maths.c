@@ -2,6 +2,7 @@
 
 #include "embedded.h"
 #include "templates/body.h"
+#include "templates/packing.h"
 
 #include <sys/param.h>
 
@@ -40,11 +41,20 @@ static const char *lowest_of(jit_dtype type) {
     return lowest[type] ?: "0";
 }
 
+// Whether each of the node's values has its sign bit clear, or is the maximum of no values.
+static bool is_magnitude(const node *n) {
+    if (n->op == OP_SELECT)
+        return n->args[1]->op == OP_ABS && n->args[2]->op == OP_ABS;
+    return n->op == OP_ABS || (n->op == OP_TOP && is_magnitude(n->args[0]));
+}
+
 const char *stage_kind(module_writer *m, const node *n) {
     jit_dtype type = n->args[0]->type;
     const char *name = types[type].name;
+    bool is_peak = n->op == OP_TOP && type == JIT_F32 && is_magnitude(n);
     const char *kind = module_format(m, "%s_of_%s",
                                      n->op == OP_SUM         ? "sum"
+                                     : is_peak               ? "peak"
                                      : n->op == OP_TOP       ? "max"
                                      : n->op == OP_TOP_PLACE ? "argmax"
                                                              : "scaled_sum",
@@ -61,6 +71,8 @@ const char *stage_kind(module_writer *m, const node *n) {
                          {"isSum", template_flag(n->op == OP_SUM)},
                          {"isFloatSum", template_flag(n->op == OP_SUM && type_is_float(type))},
                          {"isMax", template_flag(n->op == OP_TOP)},
+                         {"isSingleMax", template_flag(n->op == OP_TOP && type == JIT_F32)},
+                         {"isPeak", template_flag(is_peak)},
                          {"isArgmax", template_flag(n->op == OP_TOP_PLACE)},
                          {"isScaledSum", template_flag(n->op == OP_SCALED_SUM)},
                      }});
@@ -103,8 +115,16 @@ bool stage_computes(const pass_writer *w, unsigned stage, const node *n) {
 // at a row; or in the launch that finishes a pass.
 typedef struct {
     enum { IN_VECTOR, AT_ROW, AT_FINISH } kind;
-    unsigned stage, bits;
+    unsigned stage, bits, step;
 } place;
+
+static bool belongs(const pass_writer *w, const node *n, place at) {
+    if (!stage_computes(w, at.stage, n) ||
+        level_has_columns(working_level(n)) != (at.kind == IN_VECTOR))
+        return false;
+    return at.kind == AT_ROW || (w->step[position_of(w, n)] == at.step &&
+                                 stage_length(w, working_level(n)) == w->k->width >> at.bits);
+}
 
 static const char *field_of(const node *reduction) {
     return reduction->arity == 2 ? "extra" : "value";
@@ -136,11 +156,56 @@ static void write_element(const pass_writer *w, const node *n, place at, text *o
     text_add(out, ")");
 }
 
+static const staged_vector *vector_of(const pass_writer *w, const node *n) {
+    return staged_vector_of(w->vectors, w->vector_count, n);
+}
+
+static const char *index_in_vector(const pass_writer *w, const node *n, place at) {
+    const staged_vector *v = vector_of(w, n);
+    return module_format(w->m, "((j << %u) + %u) >> %u", at.bits + v->view.up_bits,
+                         node_reduces(n) ? 0 : (unsigned)n->bits % 2, v->view.down_bits);
+}
+
 static void write_in_vector(const pass_writer *w, const node *n, place at, text *out) {
-    const staged_vector *v = staged_vector_of(w->vectors, w->vector_count, n);
-    text_format(out, "s->v%u[v.number], ((j << %u) + %u) >> %u", position_of(w, v->n),
-                at.bits + v->view.up_bits, node_reduces(n) ? 0 : (unsigned)n->bits % 2,
-                v->view.down_bits);
+    text_format(out, "s->v%u[v.number], %s", position_of(w, vector_of(w, n)->n),
+                index_in_vector(w, n, at));
+}
+
+// A view or a store that a function converts a vector at a time, through an array of f32.
+typedef struct {
+    const node *access; // NULL if there is none
+    jit_dtype type;
+    unsigned length;
+    node *source;      // of a store: the f32 values
+    const node *value; // and the node that converts them
+} packed_access;
+
+static void write_packed_element(const pass_writer *w, packed_access a, place at, text *out) {
+    text_format(out, "wide%u[%s]", position_of(w, vector_of(w, a.access)->n),
+                type_is_paired(a.type) ? "j" : index_in_vector(w, a.access, at));
+}
+
+// The node at the end of this chain of first operands, or NULL if they are other ops.
+static const node *beneath(const node *n, const op_id *chain, size_t count) {
+    for (size_t i = 0; i < count && n; i++)
+        n = n->op == chain[i] ? n->args[0] : NULL;
+    return n;
+}
+
+// The view that the node widens. For 4-bit values, these are the steps that expr/views.c takes.
+static packed_access packed_view(const pass_writer *w, const node *n, place at) {
+    static const op_id to_byte[] = {OP_BITCAST, OP_BIT_AND, OP_SHR, OP_CONVERT};
+    if (at.kind != IN_VECTOR || n->op != OP_CONVERT || n->type != JIT_F32)
+        return (packed_access){0};
+    jit_dtype type = n->args[0]->type;
+    bool is_paired = type_is_paired(type);
+    const node *view = beneath(n->args[0], to_byte, is_paired ? COUNT_OF(to_byte) : 0);
+    const staged_vector *v = view && view->op == OP_VIEW ? vector_of(w, view) : NULL;
+    if (!v || program_operand(w->k->program, v->view.operand)->dtype != type ||
+        (is_paired && (v->view.down_bits != 1 || at.bits)) ||
+        !packing_widens(w->m->target, type, v->length << is_paired))
+        return (packed_access){0};
+    return (packed_access){view, type, v->length << is_paired};
 }
 
 // A value of a lane's own, which another function left.
@@ -205,9 +270,11 @@ static void declare(pass_writer *w, const node *n, place at, const char *indent,
     }
     text_format(out, "%s t%u = ", source_type(n->type), position);
     bool is_first = at.kind == AT_FINISH || (at.kind == AT_ROW && at.stage == 0);
-    if (is_computed(n) || (!is_first && is_loaded_for_row(w, n)))
+    if (packed_view(w, n, at).access && belongs(w, n, at))
+        write_packed_element(w, packed_view(w, n, at), at, out);
+    else if (is_computed(n) || (!is_first && is_loaded_for_row(w, n)))
         w->is_kept[position] = true, write_kept(w, n, at, out);
-    else if (at.kind == IN_VECTOR && staged_vector_of(w->vectors, w->vector_count, n))
+    else if (at.kind == IN_VECTOR && vector_of(w, n))
         text_add(out, "GET("), write_in_vector(w, n, at, out), text_add(out, ")");
     else if (n->op == OP_VIEW)
         write_element(w, n, at, out);
@@ -246,22 +313,74 @@ static void write_term(pass_writer *w, const node *n, const char *indent, text *
     text_add(out, "};\n");
 }
 
-static bool belongs(const pass_writer *w, const node *n, place at, unsigned step) {
-    if (!stage_computes(w, at.stage, n) ||
-        level_has_columns(working_level(n)) != (at.kind == IN_VECTOR))
-        return false;
-    return at.kind == AT_ROW || (w->step[position_of(w, n)] == step &&
-                                 stage_length(w, working_level(n)) == w->k->width >> at.bits);
+static packed_access packed_store_alone(const pass_writer *w, const node *n, unsigned stage) {
+    static const op_id from_byte[] = {OP_CONVERT, OP_SUM, OP_SHL, OP_BIT_AND, OP_BITCAST};
+    const staged_vector *v = n->op == OP_STORE ? vector_of(w, n) : NULL;
+    if (!v || !stage_computes(w, stage, n))
+        return (packed_access){0};
+    jit_dtype type = program_operand(w->k->program, v->view.operand)->dtype;
+    bool is_paired = type_is_paired(type);
+    const node *value = beneath(n->args[0], from_byte, is_paired ? COUNT_OF(from_byte) : 0);
+    node *source = value ? packing_source(w->m->target, value, v->length << is_paired) : NULL;
+    if (!source || value->type != type ||
+        stage_length(w, value->level) << v->view.up_bits != v->length << is_paired)
+        return (packed_access){0};
+    // The source is only at hand in a function that converts it.
+    for (const node *step = value; step != source; step = step->args[0])
+        if (!stage_computes(w, stage, step) || !level_has_columns(step->level))
+            return (packed_access){0};
+    return (packed_access){n, type, v->length << is_paired, source, value};
+}
+
+// Stores of even and odd columns share a vector, so one function must convert both.
+static packed_access packed_store(const pass_writer *w, const node *n, unsigned stage) {
+    packed_access own = packed_store_alone(w, n, stage);
+    for (size_t i = 0; own.access && i < w->k->program->result_count; i++) {
+        const node *other = w->k->l.results[i];
+        if (other == n || other->bits / 2 != n->bits / 2)
+            continue;
+        const node *value = packed_store_alone(w, other, stage).value;
+        if (!value || w->step[position_of(w, value)] != w->step[position_of(w, own.value)])
+            return (packed_access){0};
+    }
+    return own;
+}
+
+// The node's packed access, if this function makes it.
+static packed_access packed_here(const pass_writer *w, const node *n, place at) {
+    packed_access a = at.kind != IN_VECTOR ? (packed_access){0}
+                      : n->op == OP_STORE  ? packed_store(w, n, at.stage)
+                                           : packed_view(w, n, at);
+    return a.access && belongs(w, a.value ?: n, at) ? a : (packed_access){0};
+}
+
+// Widens the function's packed views before its loop, and narrows its packed stores after it.
+static void write_packing(pass_writer *w, place at, text *before, text *after) {
+    const node_order *order = &w->k->l.order;
+    w->serial++;
+    for (size_t i = 0; i < order->count; i++) {
+        packed_access a = packed_here(w, order->nodes[i], at);
+        unsigned vector = a.access ? position_of(w, vector_of(w, a.access)->n) : 0;
+        if (!a.access || w->seen_in[vector] == w->serial)
+            continue;
+        w->seen_in[vector] = w->serial;
+        text_format(before, "    f32 wide%u[%u];\n", vector, a.length);
+        if (a.source)
+            text_format(after, "    narrow_%s(&s->v%u[v.number], wide%u, %u);\n",
+                        types[a.type].name, vector, vector, a.length);
+        else
+            text_format(before, "    widen_%s(wide%u, &s->v%u[v.number], %u);\n",
+                        types[a.type].name, vector, vector, a.length);
+    }
 }
 
 // Of sum(column() == t ? x : 0), where the function computes it all: t's place in the vector. Few
 // vectors have that column, so the others skip the sum.
 static const node *picked_place(const pass_writer *w, const node *n, place at) {
     const node *choice = n->args[0], *test = choice->args[0];
-    unsigned step = w->step[position_of(w, n)];
     if (n->op != OP_SUM || n->level != LEVEL_ROW || choice->op != OP_SELECT || test->op != OP_EQ ||
-        choice->args[2]->op != OP_LITERAL || choice->args[2]->bits ||
-        !belongs(w, choice, at, step) || !belongs(w, test, at, step))
+        choice->args[2]->op != OP_LITERAL || choice->args[2]->bits || !belongs(w, choice, at) ||
+        !belongs(w, test, at))
         return NULL;
     return test->args[0]->op == OP_SLOT   ? test->args[1]
            : test->args[1]->op == OP_SLOT ? test->args[0]
@@ -309,6 +428,8 @@ static void write_sink(pass_writer *w, const node *n, place at, text *out) {
                     "&s->r%u_lost, term%u);\n",
                     stage_kind(w->m, n), position, position, position);
     } else if (at.kind == IN_VECTOR) {
+        if (packed_store(w, n, at.stage).access)
+            return;
         text_add(out, "        SET(");
         write_in_vector(w, n, at, out);
         text_add(out, ", ");
@@ -325,36 +446,47 @@ static void write_sink(pass_writer *w, const node *n, place at, text *out) {
 }
 
 // Whether the function must leave the node's value in the lane's struct.
-static bool leaves(const pass_writer *w, const node *n, place at, unsigned step) {
+static bool leaves(const pass_writer *w, const node *n, place at) {
     if (!w->is_kept[position_of(w, n)])
         return false;
     if (is_loaded_for_row(w, n))
         return at.kind == AT_ROW && at.stage == 0;
-    return is_computed(n) && belongs(w, n, at, step);
+    return is_computed(n) && belongs(w, n, at);
 }
 
 // False if there is nothing to write.
-static bool write_work(pass_writer *w, place at, unsigned step, const char *indent, text *out) {
+static bool write_work(pass_writer *w, place at, const char *indent, text *out) {
     const node_order *order = &w->k->l.order;
     size_t count = 0, result_count = 0;
     for (size_t i = 0; i < order->count; i++) {
         node *n = order->nodes[i];
-        if (belongs(w, n, at, step) && is_computed(n))
+        packed_access packed = packed_here(w, n, at);
+        if (packed.access)
+            w->results[result_count++] = packed.source ?: n;
+        else if (belongs(w, n, at) && is_computed(n))
             w->nodes[count++] = n;
-        else if (belongs(w, n, at, step))
+        else if (belongs(w, n, at))
             for (unsigned a = 0; a < (node_reduces(n) ? n->arity : 1); a++)
                 w->results[result_count++] = n->args[a];
         bool is_read_first =
             at.kind == AT_ROW && at.stage == 0 && is_loaded_for_row(w, n) && pass_of(w)->needed[i];
-        if (leaves(w, n, at, step) || is_read_first)
+        if (leaves(w, n, at) || is_read_first)
             w->results[result_count++] = n;
     }
     write_statements(w, count, result_count, at, indent, out);
     for (size_t i = 0; i < order->count; i++) {
         const node *n = order->nodes[i];
-        if (is_sink(n) && belongs(w, n, at, step))
+        packed_access packed = packed_here(w, n, at);
+        if (packed.source) {
+            text_add(out, indent);
+            write_packed_element(w, packed, at, out);
+            text_add(out, " = ");
+            write_operand(w, packed.source, out);
+            text_add(out, ";\n");
+        }
+        if (is_sink(n) && belongs(w, n, at))
             write_sink(w, n, at, out);
-        if (leaves(w, n, at, step)) {
+        if (leaves(w, n, at)) {
             text_add(out, indent);
             write_kept(w, n, at, out);
             text_format(out, " = t%zu;\n", i);
@@ -376,7 +508,7 @@ static const char *add_function(pass_writer *w, const char *name, const char *mo
 
 const char *stage_maths_of_row(pass_writer *w, unsigned stage) {
     text out = {0};
-    bool any = write_work(w, (place){AT_ROW, stage}, 0, "    ", &out);
+    bool any = write_work(w, (place){AT_ROW, stage}, "    ", &out);
     return add_function(w, module_format(w->m, "%s_row_%u", w->name, stage),
                         module_format(w->m, "%s_lane *s", w->name), &out, any);
 }
@@ -421,20 +553,24 @@ static void write_after_vector(pass_writer *w, const node *n, place at, unsigned
 
 const char *stage_maths_of_vector(pass_writer *w, unsigned stage, unsigned step, unsigned bits) {
     const node_order *order = &w->k->l.order;
-    const place at = {IN_VECTOR, stage, bits};
+    const place at = {IN_VECTOR, stage, bits, step};
     unsigned length = w->k->width >> bits;
     text out = {0};
     for (size_t i = 0; i < order->count; i++) {
         const node *n = order->nodes[i];
-        if (node_reduces(n) && belongs(w, n, at, step) && picked_place(w, n, at))
+        if (node_reduces(n) && belongs(w, n, at) && picked_place(w, n, at))
             text_format(&out, "    i32 place%zu;\n    %s choices%zu[%u];\n", i, stage_kind(w->m, n),
                         i, length);
     }
+    text narrowing = {0};
+    write_packing(w, at, &out, &narrowing);
     text_format(&out, "    UNROLLED\n    for (i32 j = 0; j < %u; j++) {\n", length);
-    bool any = write_work(w, at, step, "        ", &out);
-    text_add(&out, "    }\n");
+    bool any = write_work(w, at, "        ", &out);
+    text_format(&out, "    }\n%s", text_string(&narrowing));
+    out.failed |= narrowing.failed;
+    text_free(&narrowing);
     for (size_t i = 0; i < order->count; i++)
-        if (node_reduces(order->nodes[i]) && belongs(w, order->nodes[i], at, step))
+        if (node_reduces(order->nodes[i]) && belongs(w, order->nodes[i], at))
             write_after_vector(w, order->nodes[i], at, length, &out);
     return add_function(
         w, module_format(w->m, "%s_stage_%u_step_%u_by_%u", w->name, stage, step, 1U << bits),

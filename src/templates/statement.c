@@ -165,6 +165,13 @@ bool node_calls_vendor(const node *n) {
            ops[n->op].forms[n->bits].kind == FORM_VENDOR;
 }
 
+bool node_narrows_again(const node *n) {
+    const node *wide = n->args[0];
+    return n->op == OP_CONVERT && n->type == JIT_BF16 && wide->type == JIT_F32 &&
+           wide->op == OP_CONVERT && wide->args[0]->type == JIT_BF16 &&
+           wide->args[0]->op == OP_CONVERT;
+}
+
 static bool converts(const node *n, bool from_float) {
     return n->op == OP_CONVERT && type_is_float(n->args[0]->type) == from_float &&
            type_is_float(n->type) != from_float;
@@ -200,6 +207,8 @@ void statement_write(const statement_writer *context, const node *n, text *out) 
     text_format(out, "%s t%" PRIu32 " = ", source_type(n->type), context->order->position[n->id]);
     if (n->op == OP_SCALAR)
         write_scalar(out, n);
+    else if (node_narrows_again(n))
+        text_format(out, "bits_of_f32(%s) >> 16", text_string(&w.operands[0]));
     else if (n->op == OP_CONVERT)
         write_conversion(out, text_string(&w.operands[0]), n->args[0]->type, n->type);
     else if (n->op == OP_BITCAST)

@@ -21,5 +21,7 @@ void statement_write_operand(const statement_writer *w, const node *n, text *out
 
 // The type's name in generated source.
 const char *source_type(jit_dtype type);
+// Whether a lowered node converts to bf16 a value that was rounded to bf16 before.
+bool node_narrows_again(const node *n);
 // Whether a lowered node is a call into the vendor's maths library.
 bool node_calls_vendor(const node *n);

@@ -1,1 +1,1 @@
-target_sources(${test} PRIVATE conformance/views.c)
+target_sources(${test} PRIVATE conformance/views.c oracle/formats.c)

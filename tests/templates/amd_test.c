@@ -120,12 +120,57 @@ Test(amd, silu_takes_at_most_14_vector_instructions_an_element) {
                    *store = strstr(code, "global_store_dwordx4");
         cr_assert(load && load < store);
         const char *start = code;
-        for (const char *at = code; (at = strstr(at + 1, "s_cbranch")) && at < store; start = at)
-            cr_assert(at < load, "the main path branches");
+        for (const char *at = code; (at = strstr(at + 1, "s_cbranch")) && at < load;)
+            start = at;
+        cr_assert(!memmem(load, (size_t)(store - load), "saveexec", 8),
+                  "lanes part on the main path");
         int count = 0;
         for (const char *at = start; (at = strstr(at + 1, "\tv_")) && at < store;)
             count++;
         cr_assert(count > 4 * 8 && count <= 14 * 8, "%s takes %d for 8 elements", spellings[i],
                   count);
+    }
+}
+
+static int occurrences(const char *text, const char *word) {
+    int count = 0;
+    for (; (text = strstr(text, word)); text++)
+        count++;
+    return count;
+}
+
+// Maths with an absolute value, a sum and a signed maximum, which each travel in their own way.
+Test(amd, lanes_exchange_without_the_crossbar) {
+    require_recent_hiprtc();
+    for (slice rest = slice_of("gfx90a gfx942 gfx1030 gfx1100 gfx1201"), arch;
+         slice_next(&rest, ' ', &arch);) {
+        listing l = disassemble("f(x: T) { softmax(x) + max(abs(x)) + sum(x) }", "bf16",
+                                formatted("%.*s", SLICE_ARGS(arch)), "held");
+        cr_expect(strstr(l.instructions, "_dpp") &&
+                      !has_any(l.instructions, "ds_swizzle ds_bpermute"),
+                  "%s", l.what);
+    }
+}
+
+Test(amd, f8_is_converted_in_pairs) {
+    require_recent_hiprtc();
+    const char *dense = disassemble("x*3", "f8e4m3fnuz", "gfx942", "dense").instructions;
+    cr_expect(occurrences(dense, "v_cvt_pk_f32_fp8") == 8);
+    cr_expect(occurrences(dense, "v_cvt_pk_fp8_f32") <= 8 + 2); // and for an element at the edge
+    // gfx942's instructions are for the other f8 formats, and still serve.
+    const char *held =
+        disassemble("f(x: T) -> f8e4m3 { x*max(x) }", "bf16", "gfx942", "held").instructions;
+    cr_expect(occurrences(held, "v_cvt_pk_fp8_f32") == 4 * 4); // for four vectors of eight
+}
+
+// LLVM drops the mark from an access that it merges with a plain one.
+Test(amd, accesses_come_plain_and_non_temporal) {
+    require_recent_hiprtc();
+    static const char *const variants[] = {"dense", "rows", "table"};
+    for (size_t i = 0; i < COUNT_OF(variants); i++) {
+        listing l = disassemble("gelu(x)", "f8e4m3fnuz", "gfx942", variants[i]);
+        int marked = occurrences(l.instructions, " nt ");
+        cr_expect(marked >= 2 && occurrences(l.instructions, "_dwordx4 v") >= 2 * marked, "%s",
+                  l.what);
     }
 }

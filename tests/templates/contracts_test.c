@@ -21,18 +21,18 @@ static const struct {
     unsigned contract;
     const char *kernel, *digest;
 } pins[] = {
-    {VARIANT_TABLE, 1, "f(x: u8; s: i32) -> i16 { x + s }", "47ebf115d8d8c4bdbe2e0b9799e865c3"},
+    {VARIANT_TABLE, 1, "f(x: u8; s: i32) -> i16 { x + s }", "042d83365f2f7cb3ddd8e6ce7aa0f174"},
     {VARIANT_DENSE, 1, "f(a: i16, b: u8; s: i32) -> (i32, i8) { a + s, b }",
-     "3d3954abaf15896831b5a8e43562e1be"},
+     "3983a8d91cdce6494b622ba149f9d258"},
     {VARIANT_ROWS, 1, "f(a: i16, b: u8; s: i32) -> (i32, i8) { a + s, b }",
-     "b2887944c54b5f26c6e0567537ceb5d1"},
+     "1994d83cf52b84105639d9df16a9165a"},
     {VARIANT_TILE, 1, "f(a: i16, b: u8; s: i32) -> (i32, i8) { a + s, b }",
-     "a2fe745b2c2050a08654df0eede7958b"},
+     "689d70c20c9882ab8f68a55911714ee4"},
     {VARIANT_STRIDED, 1, "f(a: i16, b: u8; s: i32) -> (i32, i8) { a + s, b }",
-     "921e066ed3ea19520526bec1bc03ac75"},
-    {VARIANT_HELD, 1, WITH_LEVELS, "67534a6a046d5fb9884c50c4050c0f18"},
-    {VARIANT_LOOPED, 1, WITH_LEVELS, "22a6efbea4d0821e36c44ec2465b2f6a"},
-    {VARIANT_RAGGED, 1, WITH_LEVELS, "7fd892e24f5f585ed5f5d8c599268af5"},
+     "d527be914cded72eae7db52d80de8376"},
+    {VARIANT_HELD, 1, WITH_LEVELS, "f04706fa3df4f166cc360423d1b64d0a"},
+    {VARIANT_LOOPED, 1, WITH_LEVELS, "ee1160f84bfe0a7bc01e70c2466f3a6f"},
+    {VARIANT_RAGGED, 1, WITH_LEVELS, "47f3c3157d96932c2dbec73fd25ae0cb"},
 };
 
 static void add_without_comments_or_blanks(text *out, const char *source) {

@@ -30,10 +30,14 @@ DEVICE $kind start_$kind(void) {
 }
 
 DEVICE $kind combine_$kind($kind a, $kind b) {
+    // @if isPeak
+    a.value = larger_magnitude(a.value, b.value);
+    // @else
     // @if isFloat
     a.value = larger_$type(a.value, b.value);
     // @else
     a.value = a.value > b.value ? a.value : b.value;
+    // @end
     // @end
     return a;
 }
@@ -99,6 +103,12 @@ DEVICE void fold_half_$kind($kind *all, const int half) {
 // Combines a power of two of them, up to 64, into the first. As nested loops this is neither
 // unrolled nor vectorised.
 DEVICE void fold_$kind($kind *all, const int count) {
+    // @if isSingleMax
+#ifdef NATIVE_LARGEST
+    all->value = native_largest(&all->value, count);
+    return;
+#endif
+    // @end
     fold_half_$kind(all, count / 2);
     fold_half_$kind(all, count / 4);
     fold_half_$kind(all, count / 8);
@@ -129,13 +139,20 @@ DEVICE void pick_$kind($kind *total, const $kind *all, const int count, i32 plac
         EACH_LANE (lane, lanes)                                                                    \
             OWN(state, lane)->spare = exchange_$kind(OTHER_LANE(state, lane, flip)->field, flip);  \
         EACH_LANE (lane, lanes)                                                                    \
-            OWN(state, lane)->field =                                                              \
-                combine_$kind(OWN(state, lane)->field, OWN(state, lane)->spare);                   \
+            OWN(state, lane)->field = combine_$kind(retain_$kind(OWN(state, lane)->field, flip),   \
+                                                    OWN(state, lane)->spare);                      \
     } while (0)
 DEVICE $kind exchange_$kind($kind offered, u32 flip) {
     offered.value = swap_$type(offered.value, flip);
     // @if extraType
     offered.extra = swap_$extraType(offered.extra, flip);
+    // @end
+    return offered;
+}
+DEVICE $kind retain_$kind($kind offered, u32 flip) {
+    offered.value = keep_$type(offered.value, flip);
+    // @if extraType
+    offered.extra = keep_$extraType(offered.extra, flip);
     // @end
     return offered;
 }

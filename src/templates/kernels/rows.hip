@@ -16,18 +16,29 @@ KERNEL($lanes) void $entry(PARAMETERS($k_walk)) {
         if (item >= walk->shape.items || count <= 0)
             continue;
 
+        // What is repeated, as a bias is, should stay in the cache, and adds little to the job.
+        u32 bytes = 0;
+        // @each operands
+        bytes += row.repeated >> $index & 1 ? 0 : sizeof($vector);
+        // @end
+        const int streams = STREAMS((u64)walk->shape.items * bytes) && count == $width;
+
         $k_vectors v;
         // @each inputs
         char *from_$name =
             (char *)p->$name + (row.$name + first * walk->shape.operands[$index].element_step);
-        v.$name = walk->shape.operands[$index].element_step
-                      ? load_run_$vector(from_$name, sizeof($type), count)
-                      : read_$vector(($type *)from_$name, 0);
+        v.$name = !walk->shape.operands[$index].element_step ? read_$vector(($type *)from_$name, 0)
+                  : streams && !(row.repeated >> $index & 1)
+                      ? load_streamed_$vector(from_$name)
+                      : load_run_$vector(from_$name, sizeof($type), count);
         // @end
         $k_compute(&v, p->scalars);
         // @each outputs
-        store_run_$vector((char *)p->$name + (row.$name + first * (i32)sizeof($type)),
-                          sizeof($type), count, v.$name);
+        char *to_$name = (char *)p->$name + (row.$name + first * (i32)sizeof($type));
+        if (streams)
+            store_streamed_$vector(to_$name, v.$name);
+        else
+            store_run_$vector(to_$name, sizeof($type), count, v.$name);
         // @end
     }
 }

@@ -26,25 +26,41 @@ KERNEL($lanes) void $entry(PARAMETERS($k_dense)) {
         }
     }
     barrier();
+    const int streams = STREAMS((u64)shape.vectors * $vectorBytes);
     for (u32 start = BLOCK_INDEX * $lanes * $laneVectors; start < shape.vectors;
          start += shape.blocks * $lanes * $laneVectors) {
         EACH_LANE (lane, $lanes) {
+            // A lane past the end loads the last vector again. With no branch around a load, each
+            // look-up waits only for its own.
             $k_vectors v[$laneVectors];
+            const void *from[$laneVectors];
+            UNROLLED
+            for (u32 i = 0; i < $laneVectors; i++)
+                from[i] = p->x0 + shape.head +
+                          least((i32)(start + i * $lanes + lane), (i32)shape.vectors - 1) * $width;
+            if (streams) {
+                UNROLLED
+                for (u32 i = 0; i < $laneVectors; i++)
+                    v[i].x0 = load_streamed_$keyVector(from[i]);
+            } else {
+                UNROLLED
+                for (u32 i = 0; i < $laneVectors; i++)
+                    v[i].x0 = load_$keyVector(from[i]);
+            }
             UNROLLED
             for (u32 i = 0; i < $laneVectors; i++) {
-                u32 item = start + i * $lanes + lane;
-                if (item < shape.vectors)
-                    v[i].x0 = load_$keyVector(p->x0 + shape.head + item * $width);
+                UNROLLED
+                for (u32 j = 0; j < $width; j++)
+                    SET(v[i].y0, j, table[GET(v[i].x0, j) & ($entries - 1)]);
             }
             UNROLLED
             for (u32 i = 0; i < $laneVectors; i++) {
                 u32 item = start + i * $lanes + lane;
-                if (item >= shape.vectors)
-                    continue;
-                UNROLLED
-                for (u32 j = 0; j < $width; j++)
-                    SET(v[i].y0, j, table[GET(v[i].x0, j) & ($entries - 1)]);
-                store_aligned_$resultVector(p->y0 + shape.head + item * $width, v[i].y0);
+                $resultType *to = p->y0 + shape.head + item * $width;
+                if (item < shape.vectors && streams)
+                    store_streamed_$resultVector(to, v[i].y0);
+                else if (item < shape.vectors)
+                    store_aligned_$resultVector(to, v[i].y0);
             }
         }
     }

@@ -38,6 +38,28 @@ DEVICE void store_$vector($type *to, $vector v) {
         *(loose_$vector *)to = *(const loose_$vector *)&v;
 }
 
+// The same, for memory that will not be used again while a cache could hold it.
+DEVICE $vector load_streamed_$vector(const void *from) {
+#if STREAMED_BYTES && !IS_CPU
+    if (CAN_ACCESS($vector, from)) {
+        $vector v;
+        STREAM_IN($vector, v, from);
+        return v;
+    }
+#endif
+    return load_$vector(from);
+}
+
+DEVICE void store_streamed_$vector(void *to, $vector v) {
+#if STREAMED_BYTES && !IS_CPU
+    if (CAN_ACCESS($vector, to)) {
+        STREAM_OUT($vector, to, v);
+        return;
+    }
+#endif
+    store_$vector(($type *)to, v);
+}
+
 // A run is `count` elements, `step` bytes apart. The rest of its vector is read from, and written
 // to, the last one's place, so that no access needs a branch.
 DEVICE $type *in_run_$vector(void *run, i32 step, i32 count, i32 i) {

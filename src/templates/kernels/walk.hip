@@ -8,6 +8,7 @@ typedef struct {
     // @each operands
     i32 $name;
     // @end
+    u32 repeated;           // a bit for each operand that some axis does not move in
     u32 rest;               // of the item's number, still to be split
     u32 first, second, run; // its index on the first two axes, and on the run axis
 } $k_place;
@@ -17,8 +18,10 @@ DEVICE u32 $k_take_axis(const $k_walk *walk, u32 d, int is_inner, $k_place *at) 
     u32 outer = ((u32)((u64)at->rest * axis.multiplier >> 32) + at->rest) >> axis.shift;
     u32 index = at->rest - outer * axis.extent;
     // @each operands
-    at->$name += (i32)index * (is_inner ? walk->shape.operands[$index].steps[d]
-                                        : walk->outer.operands[$index][d - INNER_RANK]);
+    i32 step_$name = is_inner ? walk->shape.operands[$index].steps[d]
+                              : walk->outer.operands[$index][d - INNER_RANK];
+    at->$name += (i32)index * step_$name;
+    at->repeated |= (u32)(!step_$name && axis.extent > 1) << $index;
     // @end
     at->run = d == walk->shape.run_axis ? index : at->run;
     at->rest = outer;

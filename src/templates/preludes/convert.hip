@@ -14,7 +14,8 @@ DEVICE u32 narrow_magnitude(f32 value, int fraction, int bias, u32 limit) {
     // In a sum with this number, the last place is worth the smallest denormal.
     u32 anchor = (u32)(151 - bias - fraction) << 23;
     u32 denormal = bits_of_f32(f32_from_bits(bits) + f32_from_bits(anchor)) - anchor;
-    return bits < (u32)(128 - bias) << 23 ? denormal : normal < limit ? normal : limit;
+    normal = normal < limit ? normal : limit;
+    return bits < (u32)(128 - bias) << 23 ? denormal : normal;
 }
 
 DEVICE f32 with_sign(f32 magnitude, u32 sign) {
@@ -46,13 +47,18 @@ DEVICE f32 from_bf16(bf16 bits) {
     return f32_from_bits((u32)bits << 16);
 }
 
-DEVICE bf16 to_bf16(f32 value) {
+// The bf16 is the high half.
+DEVICE u32 round_for_bf16(f32 value) {
 #ifdef CONVERTS_BF16
-    return native_to_bf16(value);
+    return native_pack_bf16(0, value);
 #else
     u32 bits = bits_of_f32(value);
-    return (value != value ? 0x7fff0000 : bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+    return value != value ? 0x7fff0000 : bits + 0x7fff + (bits >> 16 & 1);
 #endif
+}
+
+DEVICE bf16 to_bf16(f32 value) {
+    return round_for_bf16(value) >> 16;
 }
 
 DEVICE u32 to_ocp(f32 value, int fraction, int bias, u32 limit) {
@@ -72,7 +78,7 @@ DEVICE f32 from_f8e4m3(f8e4m3 bits) {
 
 DEVICE f8e4m3 to_f8e4m3(f32 value) {
 #ifdef CONVERTS_OCP_F8
-    return native_to_e4m3(value, 448, 0x7f);
+    return native_pack_e4m3(value, value, value, value, 448);
 #else
     return to_ocp(value, 3, 7, 0x7e);
 #endif
@@ -88,7 +94,7 @@ DEVICE f32 from_f8e5m2(f8e5m2 bits) {
 
 DEVICE f8e5m2 to_f8e5m2(f32 value) {
 #ifdef CONVERTS_OCP_F8
-    return native_to_e5m2(value, 57344, 0x7f);
+    return native_pack_e5m2(value, value, value, value, 57344);
 #else
     return to_ocp(value, 2, 15, 0x7b);
 #endif
@@ -115,7 +121,7 @@ DEVICE f32 from_f8e4m3fnuz(f8e4m3fnuz bits) {
 
 DEVICE f8e4m3fnuz to_f8e4m3fnuz(f32 value) {
 #ifdef CONVERTS_FNUZ_F8
-    return native_to_e4m3(value, 240, 0x80);
+    return native_pack_e4m3(value, value, value, value, 240);
 #else
     return to_fnuz(value, 3, 8);
 #endif
@@ -131,7 +137,7 @@ DEVICE f32 from_f8e5m2fnuz(f8e5m2fnuz bits) {
 
 DEVICE f8e5m2fnuz to_f8e5m2fnuz(f32 value) {
 #ifdef CONVERTS_FNUZ_F8
-    return native_to_e5m2(value, 57344, 0x80);
+    return native_pack_e5m2(value, value, value, value, 57344);
 #else
     return to_fnuz(value, 2, 16);
 #endif
@@ -153,16 +159,19 @@ DEVICE f32 from_f4e2m1(f4e2m1 bits) {
     return f32_from_bits((bits & 7) << 22 | (bits & 8u) << 28) * 0x1p126f;
 }
 
-// The code is the least of three lines, each rounded by a sum with 2^23. It has no NaN, so one
-// gives the largest magnitude.
+// The magnitude's code, plus F4_ANCHOR. It is the lesser of two sums, each rounded in its last
+// place. That place doubles at 2^23, which the first sum passes where the format's step doubles.
+// The format has no NaN, so one gives the largest magnitude.
+enum { F4_ANCHOR = 0x4b000000 - 4 };
+DEVICE u32 anchored_f4(f32 value) {
+    u32 low = bits_of_f32(abs_f32(value) + (0x1p23f - 2)),
+        high = bits_of_f32(fma_f32(abs_f32(value), 0.5f, 0x1p23f));
+    low = low < high ? low : high;
+    return low < F4_ANCHOR + 7 ? low : F4_ANCHOR + 7;
+}
+
 DEVICE f4e2m1 to_f4e2m1(f32 value) {
-    f32 magnitude = abs_f32(value);
-    u32 low = bits_of_f32(fma_f32(magnitude, 2, 0x1p23f)),
-        middle = bits_of_f32(magnitude + (0x1p23f + 2)),
-        high = bits_of_f32(fma_f32(magnitude, 0.5f, 0x1p23f + 4)), last = bits_of_f32(0x1p23f + 7);
-    low = low < middle ? low : middle;
-    high = high < last ? high : last;
-    return ((low < high ? low : high) & 7) | (bits_of_f32(value) >> 28 & 8);
+    return (anchored_f4(value) - F4_ANCHOR) | (bits_of_f32(value) >> 28 & 8);
 }
 
 // These round to odd on the way to a narrower float, so that the two roundings act as one.

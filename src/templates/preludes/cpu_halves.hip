@@ -12,19 +12,19 @@ typedef u64 whole_register __attribute__((vector_size(REGISTER_BYTES), aligned(2
 typedef u64 half_register __attribute__((vector_size(REGISTER_BYTES / 2), aligned(2)));
 #endif
 
-DEVICE void widen_halves(f32 *to, const f16 *from, int count) {
+DEVICE void widen_f16(f32 *to, const void *from, int count) {
 #ifdef REGISTER_BYTES
     whole_register *wide = (whole_register *)to;
     for (int i = 0; i < count * 4 / REGISTER_BYTES; i++)
         __asm__("vcvtph2ps %1, %0" : "=v"(wide[i]) : "v"(((const half_register *)from)[i]));
 #else
     for (int i = 0; i < count; i++)
-        to[i] = from_f16(from[i]);
+        to[i] = from_f16(((const f16 *)from)[i]);
 #endif
 }
 
 // The parts are joined before they are stored: a load that spans two stores would wait for both.
-DEVICE void round_to_halves(f16 *to, const f32 *from, int count) {
+DEVICE void narrow_f16(void *to, const f32 *from, int count) {
 #ifdef REGISTER_BYTES
     enum { TO_NEAREST_EVEN };
     const whole_register *wide = (const whole_register *)from;
@@ -38,6 +38,6 @@ DEVICE void round_to_halves(f16 *to, const f32 *from, int count) {
     }
 #else
     for (int i = 0; i < count; i++)
-        to[i] = to_f16(from[i]);
+        ((f16 *)to)[i] = to_f16(from[i]);
 #endif
 }

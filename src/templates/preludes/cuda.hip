@@ -72,6 +72,19 @@ struct __align__(ALIGNMENT(sizeof(T) * width)) lanes<T, width, true> {
 // A wide access must be aligned to its size.
 #define CAN_ACCESS(vector, address) ((u64)(address) % alignof(vector) == 0)
 #define COPY_VECTOR(vector, to, from) *(vector *)(to) = *(const vector *)(from)
+#if STREAMED_BYTES
+#define STREAMED(vector, piece, plain)                                                             \
+    UNROLLED                                                                                       \
+    for (u32 i = 0; i < sizeof(vector) / 16; i++)                                                  \
+        piece;                                                                                     \
+    if (sizeof(vector) < 16)                                                                       \
+    plain
+#define STREAM_IN(vector, v, from)                                                                 \
+    STREAMED(vector, ((uint4 *)&v)[i] = __ldcs((const uint4 *)from + i),                           \
+             COPY_VECTOR(vector, &v, from))
+#define STREAM_OUT(vector, to, v)                                                                  \
+    STREAMED(vector, __stcs((uint4 *)to + i, ((uint4 *)&v)[i]), COPY_VECTOR(vector, to, &v))
+#endif
 
 // Hopper can start a kernel while the one before it drains, so each waits here before it touches
 // memory.
@@ -100,6 +113,15 @@ DEVICE char *stepped(char *from, i32 count, i32 step) {
 
 DEVICE u32 swap_u32(u32 value, u32 flip) {
     return __shfl_xor_sync(~0u, value, flip);
+}
+
+// Bytes 0 to 3 are the first word's, and 4 to 7 the second's.
+DEVICE u32 pick_bytes(u32 first, u32 second, u32 a, u32 b, u32 c, u32 d) {
+    return __byte_perm(first, second, a | b << 4 | c << 8 | d << 12);
+}
+
+DEVICE u32 shift_in_sign(u32 word, f32 value) {
+    return __funnelshift_l(__float_as_uint(value), word, 1);
 }
 
 DEVICE u64 high_product(u64 a, u64 b) {

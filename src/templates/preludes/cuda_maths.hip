@@ -50,10 +50,10 @@ DEVICE f16 native_to_f16(f32 value) {
     return bits;
 }
 
-DEVICE bf16 native_to_bf16(f32 value) {
-    bf16 bits;
-    asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(value));
-    return bits;
+DEVICE u32 native_pack_bf16(f32 low, f32 high) {
+    u32 word;
+    asm("cvt.rn.bf16x2.f32 %0, %2, %1;" : "=r"(word) : "f"(low), "f"(high));
+    return word;
 }
 
 // The f8 instructions take pairs. They saturate, and their NaN is 0x7f.
@@ -67,19 +67,57 @@ DEVICE f32 native_from_e5m2(u8 bits) {
     return native_from_f16(bits << 8);
 }
 
-DEVICE u8 native_to_e4m3(f32 value, f32 largest, u8 nan) {
-    u16 pair;
-    asm("cvt.rn.satfinite.e4m3x2.f32 %0, %1, %1;" : "=h"(pair) : "f"(value));
-    return pair;
+// @each layouts
+DEVICE u32 native_pack_$layout(f32 a, f32 b, f32 c, f32 d, f32 largest) {
+    u32 word;
+    asm("{ .reg .b16 low, high;"
+        "cvt.rn.satfinite.$layout"
+        "x2.f32 low, %2, %1;"
+        "cvt.rn.satfinite.$layout"
+        "x2.f32 high, %4, %3;"
+        "mov.b32 %0, {low, high}; }"
+        : "=r"(word)
+        : "f"(a), "f"(b), "f"(c), "f"(d));
+    return word;
 }
 
-DEVICE u8 native_to_e5m2(f32 value, f32 largest, u8 nan) {
-    u16 pair;
-    asm("cvt.rn.satfinite.e5m2x2.f32 %0, %1, %1;" : "=h"(pair) : "f"(value));
-    return pair;
+// @end
+DEVICE void native_unpack_e4m3(f32 *to, u32 word) {
+    UNROLLED
+    for (int i = 0; i < 4; i += 2) {
+        u32 pair;
+        asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(pair) : "h"((u16)(word >> 8 * i)));
+        to[i] = native_from_f16(pair);
+        to[i + 1] = native_from_f16(pair >> 16);
+    }
 }
 
-#if __CUDA_ARCH__ >= 800
+DEVICE void native_unpack_e5m2(f32 *to, u32 word) {
+    UNROLLED
+    for (int i = 0; i < 4; i += 2) {
+        u32 pair = pick_bytes(word, 0, 4, i, 4, i + 1);
+        to[i] = native_from_f16(pair);
+        to[i + 1] = native_from_f16(pair >> 16);
+    }
+}
+
+#if __CUDA_ARCH__ >= 750
+#define NATIVE_BYTES
+#endif
+
+// @each bytes
+DEVICE u32 native_pack_$T(const f32 *v) {
+    u32 word = 0;
+    UNROLLED
+    for (int i = 2; i >= 0; i -= 2)
+        asm("cvt.pack.sat.$ptx.s32.b32 %0, %2, %1, %0;"
+            : "+r"(word)
+            : "r"(__float2int_rn(v[i])), "r"(__float2int_rn(v[i + 1])));
+    return word;
+}
+
+// @end
+#ifdef MAXIMUM_KEEPS_NAN
 #define NATIVE_LARGER
 #endif
 

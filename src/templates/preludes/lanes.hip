@@ -1,34 +1,54 @@
+// Whether a job that moves so many bytes should pass the caches by, since they cannot hold it.
+#define STREAMS(bytes) (STREAMED_BYTES && (i64)(bytes) > STREAMED_BYTES)
+
 DEVICE u64 divide_long(u64 item, u64 multiplier, u32 shift) {
     return (high_product(item, multiplier) + item) >> shift;
 }
 
-// Values of each compute type, from the lane whose number differs by `flip`.
-DEVICE i32 swap_i32(i32 value, u32 flip) {
-    return swap_u32(value, flip);
+#ifndef NATIVE_KEEP
+#define keep_u32(value, flip) (value)
+#endif
+
+// Two lanes whose numbers differ by `flip` each offer a value. For each lane, swap_ gives one of
+// the two and keep_ the other, in either order.
+// @each exchanges
+DEVICE i32 $move_i32(i32 value, u32 flip) {
+    return $move_u32(value, flip);
 }
 
-DEVICE f32 swap_f32(f32 value, u32 flip) {
-    return f32_from_bits(swap_u32(bits_of_f32(value), flip));
+DEVICE f32 $move_f32(f32 value, u32 flip) {
+    return f32_from_bits($move_u32(bits_of_f32(value), flip));
 }
 
-DEVICE u64 swap_u64(u64 value, u32 flip) {
-    return (u64)swap_u32(value >> 32, flip) << 32 | swap_u32(value, flip);
+DEVICE u64 $move_u64(u64 value, u32 flip) {
+    return (u64)$move_u32(value >> 32, flip) << 32 | $move_u32((u32)value, flip);
 }
 
-DEVICE i64 swap_i64(i64 value, u32 flip) {
-    return swap_u64(value, flip);
+DEVICE i64 $move_i64(i64 value, u32 flip) {
+    return $move_u64(value, flip);
 }
 
-DEVICE f64 swap_f64(f64 value, u32 flip) {
-    return f64_from_bits(swap_u64(bits_of_f64(value), flip));
+DEVICE f64 $move_f64(f64 value, u32 flip) {
+    return f64_from_bits($move_u64(bits_of_f64(value), flip));
 }
 
+// @end
 // NaN if either is.
 DEVICE f32 larger_f32(f32 a, f32 b) {
 #ifdef NATIVE_LARGER
     return native_larger(a, b);
 #else
     return (a > b) | (a != a) ? a : b;
+#endif
+}
+
+// The same, for values that are -inf or have no sign. Their bits are in the same order as they are.
+DEVICE f32 larger_magnitude(f32 a, f32 b) {
+#ifdef MAXIMUM_KEEPS_NAN
+    return native_larger(a, b);
+#else
+    i32 first = bits_of_f32(a), second = bits_of_f32(b);
+    return f32_from_bits(first > second ? first : second);
 #endif
 }
 
