@@ -8,6 +8,15 @@ DEVICE void store_aligned_$vector(void *to, $vector v) {
     *($vector *)to = v;
 }
 
+// For a vector that is not loaded, and whose values do not count.
+DEVICE $vector any_$vector(void) {
+    $vector v = {0};
+#ifdef LEAVE_UNSET
+    LEAVE_UNSET(v);
+#endif
+    return v;
+}
+
 // Elements that are a constant number apart.
 DEVICE $vector read_$vector(const $type *from, int step) {
     $vector v;

@@ -50,7 +50,9 @@ DEVICE f32 from_bf16(bf16 bits) {
 // The bf16 is the high half.
 DEVICE u32 round_for_bf16(f32 value) {
 #ifdef CONVERTS_BF16
-    return native_pack_bf16(0, value);
+    u32 rounded = native_pack_bf16(0, value);
+    __builtin_assume((rounded & 0xffff) == 0); // so that widening it again takes no instruction
+    return rounded;
 #else
     u32 bits = bits_of_f32(value);
     return value != value ? 0x7fff0000 : bits + 0x7fff + (bits >> 16 & 1);

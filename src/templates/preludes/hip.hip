@@ -41,6 +41,14 @@
     } name
 #define GET(v, i) (v).at[i]
 #define SET(v, i, value) (v).at[i] = (value)
+// Zeros would be set again at each branch around a load. This is defined, and takes no instruction.
+#define LEAVE_UNSET(v)                                                                             \
+    typedef u32 unset_words __attribute__((ext_vector_type((sizeof v + 3) / 4)));                  \
+    unset_words unset;                                                                             \
+    if (sizeof v >= 8 && sizeof v <= 32) {                                                         \
+        asm volatile("" : "=v"(unset));                                                            \
+        __builtin_memcpy(&v, &unset, sizeof v);                                                    \
+    }
 #ifdef ACCESSES_UNALIGNED
 #define CAN_ACCESS(vector, address) 1
 #define COPY_VECTOR(vector, to, from) __builtin_memcpy(to, from, sizeof(vector))

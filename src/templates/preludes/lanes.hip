@@ -42,7 +42,16 @@ DEVICE f32 larger_f32(f32 a, f32 b) {
 #endif
 }
 
-// The same, for values that are -inf or have no sign. Their bits are in the same order as they are.
+DEVICE f32 at_least(f32 x, f32 bound) {
+#ifdef MAXIMUM_KEEPS_NAN
+    return native_larger(x, bound);
+#else
+    return x <= bound ? bound : x;
+#endif
+}
+
+// larger_f32, for values that are -inf or have no sign. Their bits are in the same order as they
+// are.
 DEVICE f32 larger_magnitude(f32 a, f32 b) {
 #ifdef MAXIMUM_KEEPS_NAN
     return native_larger(a, b);
