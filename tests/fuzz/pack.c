@@ -56,7 +56,7 @@ static jit_status migrate(slice changes, text *built) {
             code_request requests[VARIANT_COUNT];
             size_t count =
                 k->targets >> t & 1 ? manifest_requests(k, &targets.items[t], requests) : 0;
-            if (count && k->program)
+            if (count && k->kind == REQUEST_KERNEL)
                 check_contents(&requests[count - 1], changes);
             text_format(built, "%s %zu %.*s\n", targets.items[t].name, count,
                         SLICE_ARGS(manifest_meaning(k)));

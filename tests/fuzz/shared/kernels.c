@@ -1,8 +1,8 @@
-#include "shared/kernels.h"
+#include "kernels.h"
 
+#include "../fuzz.h"
 #include "base/lines.h"
 #include "base/text.h"
-#include "fuzz.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
-#include "shared/plans.h"
+#include "plans.h"
 
-#include "fuzz.h"
+#include "../fuzz.h"
 #include "plan/variants.h"
 
 enum { MOST_LAUNCHES = 64 }; // a huge job has millions
@@ -38,9 +38,8 @@ void check_plans(const program *p, const layout *l, const target *t, unsigned un
     for (variant_id id = 0; l->has_work && id < VARIANT_COUNT; id++) {
         geometry g;
         job j = {p, l, scalars, &m, &g, &g};
-        if (!variant_is_wanted(p, t, id, &g) || !variant_allows(id, &j))
+        if (!variant_is_wanted(p, t, id, &g) || !variant_suits(id, &j))
             continue;
-        (void)variant_suits(id, &j);
         checking_sink s = {{check_launch, check_scratch}, &j};
         jit_status status = variants[id]->plan(&j, &s.sink);
         require(status == JIT_OK ? s.launches

@@ -4,5 +4,5 @@
 #include "base/target.h"
 #include "plan/layout.h"
 
-// Each variant that allows the layout must give launches that the target would take.
+// Each variant that suits the layout must give launches that the target would take.
 void check_plans(const program *p, const layout *l, const target *t, unsigned units);
