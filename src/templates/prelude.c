@@ -15,11 +15,12 @@ static void write_family(text *out, const target_family *family) {
 void prelude_write(text *out, const target *t, slice declarations) {
     backend_kind backend = t->backend;
     static const struct {
-        const char *basics, *maths, *vectors;
+        const char *basics, *maths, *vectors, *long_maths;
     } own[BACKEND_COUNT] = {
-        [BACKEND_HIP] = {embedded_hip, embedded_hip_maths, embedded_packed},
-        [BACKEND_CUDA] = {embedded_cuda, embedded_cuda_maths, embedded_packed},
-        [BACKEND_CPU] = {embedded_cpu, embedded_cpu_maths, embedded_cpu_halves},
+        [BACKEND_HIP] = {embedded_hip, embedded_hip_maths, embedded_packed, ""},
+        [BACKEND_CUDA] = {embedded_cuda, embedded_cuda_maths, embedded_packed,
+                          embedded_cuda_long_maths},
+        [BACKEND_CPU] = {embedded_cpu, embedded_cpu_maths, embedded_cpu_halves, ""},
     };
     static const template_scope reals[] = {{{{"T", "f32"}, {"U", "u32"}, {"f", "f"}}},
                                            {{{"T", "f64"}, {"U", "u64"}, {"f", ""}}}};
@@ -45,16 +46,20 @@ void prelude_write(text *out, const target *t, slice declarations) {
     static const template_scope bytes[] = {
         {{{"T", "i8"}, {"ptx", "s8"}, {"low", "-128"}, {"high", "127"}}},
         {{{"T", "u8"}, {"ptx", "u8"}, {"low", "0"}, {"high", "255"}}}};
+    static const template_scope longMaths[] = {{{{"name", "tgamma"}}}, {{{"name", "lgamma"}}},
+                                               {{{"name", "j0"}}},     {{{"name", "j1"}}},
+                                               {{{"name", "y0"}}},     {{{"name", "y1"}}}};
 #define LIST(name)                                                                                 \
     { #name, .items = (name), .count = COUNT_OF(name) }
-    static const template_scope scope = {
-        {LIST(reals), LIST(widths), LIST(exchanges), LIST(f8s), LIST(layouts), LIST(bytes)}};
+    static const template_scope scope = {{LIST(reals), LIST(widths), LIST(exchanges), LIST(f8s),
+                                          LIST(layouts), LIST(bytes), LIST(longMaths)}};
 #undef LIST
 
-    const char *parts[] = {embedded_types,     own[backend].basics, embedded_bits,
-                           own[backend].maths, embedded_real,       embedded_integer,
-                           embedded_bessel,    embedded_convert,    own[backend].vectors,
-                           embedded_lanes,     embedded_random};
+    const char *parts[] = {embedded_types,     own[backend].basics,  embedded_bits,
+                           own[backend].maths, embedded_real,        embedded_integer,
+                           embedded_bessel,    embedded_angles,      own[backend].long_maths,
+                           embedded_convert,   own[backend].vectors, embedded_lanes,
+                           embedded_random};
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         template_expand(out, parts[i], &scope);
         if (parts[i] == embedded_types)
