@@ -8,6 +8,7 @@ add_library(hipjit_python MODULE ${sources})
 target_link_libraries(hipjit_python PRIVATE hipjit_internal Python::Module)
 # One build serves every Python from 3.10 on. Its jit_* symbols stay its own.
 target_compile_definitions(hipjit_python PRIVATE Py_LIMITED_API=0x030A0000)
+target_compile_options(hipjit_python PRIVATE -fno-plt) # a call is mostly calls into Python
 target_link_options(hipjit_python PRIVATE -Wl,--exclude-libs,ALL)
 set_target_properties(hipjit_python PROPERTIES PREFIX "" OUTPUT_NAME _core SUFFIX .abi3.so
                                                LIBRARY_OUTPUT_DIRECTORY "${package}")

@@ -1,28 +1,9 @@
 #include "arrays.h"
 
-#include "dlpack.h"
+#include "device/huge_pages.h"
 #include "expr/types.h"
-#include "torch.h"
 
 enum { MAX_ORDINAL = 255 };
-
-static PyObject *kinds, *find_kind;
-
-PyObject *arrays_set_kind_finder(PyObject *module, PyObject *finder) {
-    (void)module;
-    find_kind = Py_NewRef(finder);
-    kinds = PyDict_New();
-    return kinds ? Py_NewRef(Py_None) : NULL;
-}
-
-PyObject *array_kind(PyObject *array) {
-    PyObject *type = (PyObject *)Py_TYPE(array), *kind = PyDict_GetItemWithError(kinds, type);
-    if (kind || PyErr_Occurred())
-        return kind;
-    // The reference is kept: another thread may be using this kind when it is replaced in the dict.
-    kind = PyObject_CallFunctionObjArgs(find_kind, type, NULL);
-    return kind && PyDict_SetItem(kinds, type, kind) == 0 ? kind : NULL;
-}
 
 static jit_dtype dtype_of(const dl_tensor *t) {
     static const uint8_t codes[TYPE_COUNT] = {[JIT_F16] = DL_FLOAT,
@@ -66,7 +47,7 @@ static bool device_of(const dl_tensor *t, array_device *device) {
 // The capsule is never marked as consumed, so its own destructor releases the tensor.
 static bool export_capsule(array_view *view, dl_tensor *t) {
     view->capsule =
-        PyObject_CallFunctionObjArgs(kind_get(view->kind, KIND_EXPORT), view->array, NULL);
+        PyObject_CallFunctionObjArgs(view->kind->fields[KIND_EXPORT], view->array, NULL);
     if (!view->capsule)
         return false;
     if (!PyCapsule_IsValid(view->capsule, "dltensor_versioned")) {
@@ -84,13 +65,8 @@ static bool export_capsule(array_view *view, dl_tensor *t) {
 }
 
 static bool export_tensor(array_view *view, dl_tensor *t) {
-    PyObject *capsule = kind_get(view->kind, KIND_EXCHANGE);
-    const dl_exchange *exchange =
-        capsule ? PyCapsule_GetPointer(capsule, "dlpack_exchange_api") : NULL;
-    if (exchange && exchange->major == 1 && exchange->export_borrowed)
-        return exchange->export_borrowed(view->array, t) == 0;
-    PyErr_Clear();
-    return export_capsule(view, t);
+    return view->kind->export_borrowed ? view->kind->export_borrowed(view->array, t) == 0
+                                       : export_capsule(view, t);
 }
 
 // CuPy divides a byte stride as an unsigned number, which spoils a negative one's top bits. No
@@ -114,7 +90,7 @@ static bool copy_axes(const dl_tensor *t, array_view *view) {
 }
 
 // Field by field, as the axes are too large to clear on every call.
-static void start_view(array_view *view, PyObject *array, PyObject *kind) {
+static void start_view(array_view *view, PyObject *array, const array_kind *kind) {
     view->array = Py_NewRef(array);
     view->capsule = NULL;
     view->kind = kind;
@@ -130,8 +106,8 @@ static bool refuse_non_array(PyObject *value) {
 }
 
 static bool open_view(PyObject *array, array_view *view, jit_tensor *tensor) {
-    start_view(view, array, array_kind(array));
-    if (view->kind == Py_None)
+    start_view(view, array, kind_of(array));
+    if (view->kind && view->kind->given == Py_None)
         return refuse_non_array(array);
     dl_tensor t = {0};
     if (!view->kind || !export_tensor(view, &t) || !copy_axes(&t, view))
@@ -149,7 +125,7 @@ static bool open_view(PyObject *array, array_view *view, jit_tensor *tensor) {
 
 bool array_view_open(PyObject *array, array_view *view, jit_tensor *tensor) {
     return open_view(array, view, tensor) &&
-           (!kind_dispatcher(view->kind) || torch_check_memory(array, tensor));
+           (!view->kind->torch || torch_check_memory(view->kind->torch, array, tensor));
 }
 
 static bool is_contiguous(const jit_tensor *t) {
@@ -161,15 +137,14 @@ static bool is_contiguous(const jit_tensor *t) {
 }
 
 static PyObject *empty_like(const array_view *like, const jit_tensor *tensor) {
-    PyObject *dispatcher = kind_dispatcher(like->kind);
-    if (dispatcher && is_contiguous(tensor))
-        return torch_empty(dispatcher, tensor, like->device.backend != BACKEND_CPU);
-    return PyObject_CallFunctionObjArgs(kind_get(like->kind, KIND_EMPTY_LIKE), like->array, NULL);
+    if (like->kind->torch && is_contiguous(tensor))
+        return torch_empty(like->kind->torch, tensor, like->device.backend != BACKEND_CPU);
+    return PyObject_CallFunctionObjArgs(like->kind->fields[KIND_EMPTY_LIKE], like->array, NULL);
 }
 
 static bool open_like(PyObject *array, const array_view *like, const jit_tensor *like_tensor,
                       array_view *view, jit_tensor *tensor) {
-    PyObject *ask = kind_get(like->kind, KIND_ADDRESS);
+    PyObject *ask = like->kind->fields[KIND_ADDRESS];
     if (!ask || !is_contiguous(like_tensor))
         return open_view(array, view, tensor);
     start_view(view, array, like->kind);
@@ -187,7 +162,7 @@ static bool open_like(PyObject *array, const array_view *like, const jit_tensor 
 // The quick ways make an array on the current device, which may not be the one that is wanted.
 static bool make_quickly(const array_view *beside, const jit_tensor *wanted, bool alike,
                          array_view *view, jit_tensor *tensor) {
-    if (!alike && !kind_dispatcher(beside->kind))
+    if (!alike && !beside->kind->torch)
         return false;
     PyObject *array = empty_like(beside, wanted);
     bool made = array && open_like(array, beside, wanted, view, tensor) &&
@@ -198,19 +173,27 @@ static bool make_quickly(const array_view *beside, const jit_tensor *wanted, boo
     return made;
 }
 
-bool array_view_make(const array_view *beside, const jit_tensor *wanted, bool alike,
-                     array_view *view, jit_tensor *tensor) {
-    view->array = view->capsule = NULL;
-    if (make_quickly(beside, wanted, alike, view, tensor))
-        return true;
+static bool make_anywhere(const array_view *beside, const jit_tensor *wanted, array_view *view,
+                          jit_tensor *tensor) {
     PyObject *shape = PyErr_Occurred() ? NULL : tuple_of(wanted->shape, wanted->rank);
     PyObject *array =
-        shape ? PyObject_CallFunction(kind_get(beside->kind, KIND_EMPTY), "ONs", beside->array,
-                                      shape, jit_dtype_name(wanted->dtype))
+        shape ? PyObject_CallFunction(beside->kind->fields[KIND_EMPTY], "ONs", beside->array, shape,
+                                      jit_dtype_name(wanted->dtype))
               : NULL;
     bool made = array && open_view(array, view, tensor);
     Py_XDECREF(array);
     return made;
+}
+
+bool array_view_make(const array_view *beside, const jit_tensor *wanted, bool alike,
+                     array_view *view, jit_tensor *tensor) {
+    view->array = view->capsule = NULL;
+    if (!make_quickly(beside, wanted, alike, view, tensor) &&
+        !make_anywhere(beside, wanted, view, tensor))
+        return false;
+    if (view->kind->torch && view->device.backend == BACKEND_CPU) // NumPy does this itself
+        advise_huge_pages(tensor->data, torch_bytes_spanned(tensor));
+    return true;
 }
 
 void array_view_close(array_view *view) {
@@ -224,12 +207,11 @@ bool array_views_stream(const array_view *views, size_t count, void **stream) {
         if (!same_device(views[i].device, first->device))
             return REFUSE(PyExc_ValueError, "the arrays are on different devices");
         if (first->device.backend != BACKEND_CPU &&
-            kind_get(views[i].kind, KIND_STREAM) != kind_get(first->kind, KIND_STREAM))
+            views[i].kind->fields[KIND_STREAM] != first->kind->fields[KIND_STREAM])
             return REFUSE(PyExc_TypeError, "the arrays are of different libraries, whose streams "
                                            "differ; convert them with from_dlpack");
     }
-    PyObject *ask =
-        first->device.backend == BACKEND_CPU ? NULL : kind_get(first->kind, KIND_STREAM);
+    PyObject *ask = first->device.backend == BACKEND_CPU ? NULL : first->kind->fields[KIND_STREAM];
     PyObject *ordinal = ask ? PyLong_FromLong(first->device.ordinal) : NULL;
     PyObject *handle = ordinal ? PyObject_CallFunctionObjArgs(ask, ordinal, NULL) : NULL;
     Py_XDECREF(ordinal);
@@ -239,7 +221,7 @@ bool array_views_stream(const array_view *views, size_t count, void **stream) {
 }
 
 bool array_view_written(const array_view *view) {
-    PyObject *tell = kind_get(view->kind, KIND_WRITTEN);
+    PyObject *tell = view->kind->fields[KIND_WRITTEN];
     PyObject *arrays = tell ? PyTuple_Pack(1, view->array) : NULL;
     if (arrays)
         Py_XDECREF(PyObject_CallFunctionObjArgs(tell, arrays, NULL));

@@ -1,10 +1,10 @@
 #include "call.h"
 
 #include "jit/kernel.h"
+#include "jit/launch.h"
 #include "plan/call_layout.h"
 #include "plan/shapes.h"
 #include "scalars.h"
-#include "torch.h"
 
 #include <string.h>
 
@@ -31,7 +31,7 @@ static bool add_operand(call *c, PyObject *array) {
 }
 
 static bool add_inputs(call *c, PyObject *args) {
-    for (Py_ssize_t i = 0; i < PyTuple_Size(args); i++)
+    for (Py_ssize_t i = 0, count = PyTuple_Size(args); i < count; i++)
         if (!add_operand(c, PyTuple_GetItem(args, i)))
             return false;
     c->inputs = c->count;
@@ -63,7 +63,7 @@ static bool make_output(call *c, size_t at, const jit_tensor *wanted) {
     for (size_t i = 0; i < c->inputs; i++) {
         const jit_tensor *t = &c->tensors[i];
         if (t->dtype == wanted->dtype && t->rank == wanted->rank &&
-            c->views[i].kind == c->views[0].kind &&
+            c->views[i].kind->given == c->views[0].kind->given &&
             memcmp(t->shape, wanted->shape, (size_t)t->rank * sizeof *t->shape) == 0)
             return array_view_make(&c->views[i], t, true, &c->views[at], &c->tensors[at]);
     }
@@ -93,7 +93,7 @@ static bool make_outputs(call *c) {
             return succeeded(fail(JIT_ERROR_ARGUMENT,
                                   "'%s' is a table, so it must be given in out=", about->name));
         if (program_has_levels(p))
-            shape = shapes_of_operand(p, &job, at);
+            shapes_of_operand(p, &job, at, &shape);
         if (!make_output(c, at, &(jit_tensor){NULL, about->dtype, shape.rank, shape.extents}))
             return false;
     }
@@ -131,30 +131,48 @@ static jit_dtype type_as_declared(const call *c, size_t operand) {
                                                                                    : given;
 }
 
+typedef struct {
+    scratch_source source;
+    const array_view *beside;
+    array_view view;
+    PyThreadState *thread; // the launch runs without the GIL
+} library_scratch;
+
 // The library's allocator knows its streams and graphs, and the runtime's pool would hold memory
-// that it cannot see. The view must be closed even if this fails.
-static bool add_scratch(const call *c, jit_call *request, array_view *view) {
-    view->array = view->capsule = NULL;
+// that it cannot see.
+static jit_status scratch_from_library(scratch_source *source, size_t bytes, void **memory) {
+    library_scratch *s = (library_scratch *)source;
+    jit_tensor made = {0}, wanted = {NULL, JIT_U8, 1, &(int64_t){(int64_t)bytes}};
+    PyEval_RestoreThread(s->thread);
+    bool is_made = array_view_make(s->beside, &wanted, false, &s->view, &made);
+    s->thread = PyEval_SaveThread();
+    *memory = made.data;
+    return is_made ? JIT_OK : fail_memory(); // the library's own exception is what is raised
+}
+
+static bool launch_request(const call *c, const jit_call *request) {
     const array_view *first = &c->views[0];
-    if (!program_has_levels(c->kernel->program) || first->device.backend == BACKEND_CPU ||
-        !kind_get(first->kind, KIND_STREAM))
-        return true;
-    PyThreadState *thread = PyEval_SaveThread();
-    jit_status status = jit_scratch_bytes(c->kernel, request, &request->scratch_bytes);
-    PyEval_RestoreThread(thread);
-    int64_t bytes = (int64_t)request->scratch_bytes;
-    jit_tensor made = {0};
-    bool added = succeeded(status) &&
-                 (!bytes || array_view_make(first, &(jit_tensor){NULL, JIT_U8, 1, &bytes}, false,
-                                            view, &made));
-    request->scratch = made.data;
-    return added;
+    bool on_cpu = first->device.backend == BACKEND_CPU;
+    bool has_allocator =
+        !on_cpu && program_has_levels(c->kernel->program) && first->kind->fields[KIND_STREAM];
+    library_scratch scratch; // too large to clear on every launch
+    scratch.source.get = scratch_from_library;
+    scratch.beside = first;
+    scratch.view.array = scratch.view.capsule = NULL;
+    if (on_cpu)
+        cpu_threads_borrow(first->kind->torch ? torch_threads(first->kind->torch) : NULL);
+    scratch.thread = PyEval_SaveThread();
+    jit_status status =
+        launch_with_scratch_from(c->kernel, request, has_allocator ? &scratch.source : NULL);
+    PyEval_RestoreThread(scratch.thread);
+    bool launched = succeeded(status);
+    array_view_close(&scratch.view);
+    return launched;
 }
 
 static bool launch(call *c) {
     const program *p = c->kernel->program;
-    jit_call request = {.version = JIT_CALL_WITH_SCRATCH,
-                        .inputs = c->tensors,
+    jit_call request = {.inputs = c->tensors,
                         .input_count = c->inputs,
                         .outputs = c->tensors + c->inputs,
                         .scalars = c->scalars,
@@ -164,16 +182,7 @@ static bool launch(call *c) {
     request.output_count = c->count - c->inputs;
     for (size_t i = 0; i < MIN(c->count, p->input_count + p->output_count); i++)
         c->tensors[i].dtype = type_as_declared(c, i);
-    array_view scratch;
-    bool launched = add_scratch(c, &request, &scratch);
-    if (launched) {
-        PyThreadState *thread = PyEval_SaveThread();
-        jit_status status = jit_launch(c->kernel, &request);
-        PyEval_RestoreThread(thread);
-        launched = succeeded(status);
-    }
-    array_view_close(&scratch);
-    return launched;
+    return launch_request(c, &request);
 }
 
 // Shorter rows stay on the chip, and more outputs would cost the host more than they save.
@@ -208,7 +217,7 @@ static bool launch_for_autograd(call *c) {
     return launch(c);
 }
 
-static PyObject *launch_and_record(call *c, python_kernel *self, PyObject *dispatcher,
+static PyObject *launch_and_record(call *c, python_kernel *self, const torch_api *dispatcher,
                                    PyObject *args) {
     const jit_signature *s = jit_signature_of(c->kernel);
     if (!launch_for_autograd(c))
@@ -222,15 +231,15 @@ static PyObject *launch_and_record(call *c, python_kernel *self, PyObject *dispa
 
 // What PyTorch makes of the tensors among a call's arguments.
 typedef struct {
-    PyObject *dispatcher; // NULL if there is no tensor
+    const torch_api *dispatcher; // NULL if there is no tensor
     bool other_arrays;
     torch_need need; // the greatest
 } survey;
 
 // Only an input can be recorded on the direct path.
 static bool survey_value(survey *s, PyObject *value, bool is_input) {
-    PyObject *kind = array_kind(value);
-    PyObject *dispatcher = kind_dispatcher(kind);
+    const array_kind *kind = kind_of(value);
+    const torch_api *dispatcher = kind ? kind->torch : NULL;
     if (!dispatcher) {
         s->other_arrays |= is_input;
         return kind != NULL;
@@ -249,7 +258,7 @@ static bool survey_value(survey *s, PyObject *value, bool is_input) {
 static bool survey_scalar(survey *s, PyObject *value) {
     if (!survey_value(s, value, false))
         return false;
-    if (s->need == TORCH_DISPATCH || !kind_dispatcher(array_kind(value)))
+    if (s->need == TORCH_DISPATCH || !kind_of(value)->torch)
         return true;
     array_view view;
     jit_tensor tensor;
@@ -262,7 +271,7 @@ static bool survey_scalar(survey *s, PyObject *value) {
 
 static bool survey_call(survey *s, PyObject *args, PyObject *out, PyObject *keywords) {
     bool sound = true;
-    for (Py_ssize_t i = 0; sound && i < PyTuple_Size(args); i++)
+    for (Py_ssize_t i = 0, count = PyTuple_Size(args); sound && i < count; i++)
         sound = survey_value(s, PyTuple_GetItem(args, i), true);
     for (Py_ssize_t i = 0; sound && out && i < PyTuple_Size(out); i++)
         sound = survey_value(s, PyTuple_GetItem(out, i), false);

@@ -57,12 +57,9 @@ static bool add_kernel_type(PyObject *module) {
 
 PyMODINIT_FUNC PyInit__core(void) {
     static PyMethodDef functions[] = {
-        {"set_kind_finder", arrays_set_kind_finder, METH_O},
-        {"show_call", show_call, METH_VARARGS},
-        {"launch_source", source_launch, METH_VARARGS},
-        {"type_of", array_type_name, METH_O},
-        {"as_number", scalar_as_number, METH_O},
-        {0},
+        {"set_kind_finder", kinds_set_finder, METH_O},  {"show_call", show_call, METH_VARARGS},
+        {"launch_source", source_launch, METH_VARARGS}, {"type_of", array_type_name, METH_O},
+        {"as_number", scalar_as_number, METH_O},        {0},
     };
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "hipjit._core", .m_size = -1,
                                      .m_methods = functions};

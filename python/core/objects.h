@@ -12,7 +12,7 @@
 
 // Takes the reference to the value, which is NULL after an exception.
 static inline bool take_truth(PyObject *value) {
-    bool truth = value && PyObject_IsTrue(value) > 0;
+    bool truth = value && value != Py_False && PyObject_IsTrue(value) > 0;
     Py_XDECREF(value);
     return truth;
 }

@@ -28,17 +28,22 @@ class Dispatcher(NamedTuple):
     """How a call goes through PyTorch. The C module reads these by position: see torch.c."""
 
     wraps: bool  # whether tensors of this type have behaviour of their own
-    watchers: tuple[Callable[[], object], ...]  # each says if a mode or tracer may be active
+    parallel_for: int  # the address of the C function that lends PyTorch's threads, or 0
     recording: Callable[[], bool]  # whether autograd is on
     record: Callable[..., Any]  # (what was launched, *inputs), for plain tensors
     dispatch: Callable[..., Any]  # (identity, inputs, keywords), for anything
     empty_on_cpu: Callable[..., Any]  # (shape, strides, dtype)
     empty_on_gpu: Callable[..., Any]
     dtypes: tuple[Any, ...]  # for each of _core.TYPES
+    is_neg: Callable[[Any], bool]
+    storage_offset: Callable[[Any], int]
+    untyped_storage: Callable[[Any], Any]
+    nbytes: Callable[[Any], int]  # of a storage
+    watchers: tuple[Callable[[], object], ...]  # each says if a mode or tracer may be active
 
 
 class Kind(NamedTuple):
-    """The C module reads these by position: see kind_field in arrays.h."""
+    """The C module reads these by position: see kinds.h."""
 
     exchange: object  # DLPack's table of C functions, or None
     export: Callable[[Any], object]  # to a DLPack capsule, without waiting for the device

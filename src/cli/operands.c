@@ -78,8 +78,11 @@ static jit_status fill_gradients(const char *value, const program *p, run_operan
     describe_inputs(o, tensors);
     job_shape job;
     TRY(shapes_of_job(&others, tensors + p->gradient_count, NULL, &job));
-    for (size_t i = 0; i < p->gradient_count; i++)
-        TRY(fill_gradient(value, &p->inputs[i], shapes_of_operand(p, &job, i), &o->inputs[i]));
+    for (size_t i = 0; i < p->gradient_count; i++) {
+        tensor_shape shape;
+        shapes_of_operand(p, &job, i, &shape);
+        TRY(fill_gradient(value, &p->inputs[i], shape, &o->inputs[i]));
+    }
     return JIT_OK;
 }
 

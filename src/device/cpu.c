@@ -1,12 +1,13 @@
 // The CPU back end: modules are shared objects, and a launch runs its blocks on threads.
 #include "base/files.h"
 #include "base/settings.h"
+#include "device/cpu_threads.h"
 #include "device/device.h"
+#include "device/huge_pages.h"
 
 #include <dlfcn.h>
 #include <fenv.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,6 +18,7 @@
 
 enum {
     ALIGNMENT = 256, // as the GPU runtimes give
+    MAX_THREADS = 256,
 };
 
 static device host;
@@ -43,7 +45,10 @@ static jit_status enter(int ordinal, device_visit *visit) {
 
 static jit_status alloc(const device *d, size_t bytes, void **memory) {
     (void)d;
-    return posix_memalign(memory, ALIGNMENT, bytes) == 0 ? JIT_OK : fail_memory();
+    if (posix_memalign(memory, ALIGNMENT, bytes) != 0)
+        return fail_memory();
+    advise_huge_pages(*memory, bytes);
+    return JIT_OK;
 }
 
 static jit_status release(const device *d, void *memory) {
@@ -116,67 +121,58 @@ static jit_status find_function(const device *d, void *module, const char *name,
     return *function ? JIT_OK : fail(JIT_ERROR_DEVICE, "no kernel named '%s' in the module", name);
 }
 
+// Each thread starts on a range of its own, so that it finds its data in its cache again, and no
+// two wait for the same fresh page.
+typedef struct {
+    _Alignas(64) atomic_uint next;
+    unsigned end;
+} block_range;
+
 typedef struct {
     const device_launch *launch;
     unsigned threads, batch;
     char *shared; // `shared_size` bytes for each thread
     size_t shared_size;
-    atomic_uint next_block;
+    block_range *ranges;
 } grid_run;
 
-typedef struct {
-    grid_run *run;
-    unsigned number;
-} grid_thread;
-
-static void run_blocks(grid_run *run, unsigned thread) {
+// A thread goes on to the others' ranges, so one that is late or slow holds up little. No block is
+// run twice, whoever calls this and however often.
+static void run_blocks(int64_t thread, int64_t end, void *job) {
+    (void)end;
+    const grid_run *run = job;
     void (*kernel)(const void *, unsigned, char *);
     *(void **)&kernel = run->launch->function;
-    char *shared = run->shared ? run->shared + thread * run->shared_size : NULL;
-    unsigned blocks = run->launch->grid[0];
-    for (unsigned first; (first = atomic_fetch_add(&run->next_block, run->batch)) < blocks;)
-        for (unsigned block = first; block < MIN(first + run->batch, blocks); block++)
-            kernel(run->launch->arguments[0], block, shared);
-}
-
-// Threads start as a binary tree, so that many are at work soon, and none outlives the launch:
-// there is no pool to repair after a fork. One that fails to start leaves its blocks to the others.
-static void *run_thread(void *self) {
-    const grid_thread *thread = self;
-    grid_thread children[2];
-    pthread_t started[2];
-    unsigned count = 0;
-    for (unsigned n = 2 * thread->number + 1;
-         n <= 2 * thread->number + 2 && n < thread->run->threads; n++) {
-        children[count] = (grid_thread){thread->run, n};
-        pthread_attr_t attributes;
-        sigset_t all;
-        sigfillset(&all);
-        pthread_attr_init(&attributes);
-        pthread_attr_setsigmask_np(&attributes, &all);
-        count += pthread_create(&started[count], &attributes, run_thread, &children[count]) == 0;
-        pthread_attr_destroy(&attributes);
-    }
-    run_blocks(thread->run, thread->number);
-    while (count)
-        pthread_join(started[--count], NULL);
-    return NULL;
-}
-
-static jit_status launch(const device *d, const device_launch *l) {
-    grid_run run = {.launch = l, .shared_size = roundup((size_t)l->shared_bytes, ALIGNMENT)};
-    uint64_t worth = l->elements / d->target.family->tuning->elements_per_thread;
-    run.threads = (unsigned)MAX(MIN(worth, MIN(d->units, l->grid[0])), 1);
-    run.batch = howmany(l->grid[0], 16 * run.threads);
-    if (l->shared_bytes)
-        TRY(alloc(d, run.threads * run.shared_size, (void **)&run.shared));
-    // The host may flush denormals, round another way or trap. New threads inherit what is set
-    // here.
+    char *shared = run->shared ? run->shared + (size_t)thread * run->shared_size : NULL;
+    // The host may flush denormals, round another way or trap.
     femode_t host_mode;
     fegetmode(&host_mode);
     fesetmode(FE_DFL_MODE);
-    run_thread(&(grid_thread){&run, 0});
+    for (unsigned i = 0, at = (unsigned)thread; i < run->threads; i++, at++) {
+        block_range *range = &run->ranges[at < run->threads ? at : at - run->threads];
+        while (range->next < range->end) {
+            unsigned first = atomic_fetch_add(&range->next, run->batch);
+            for (unsigned block = first; block < MIN(first + run->batch, range->end); block++)
+                kernel(run->launch->arguments[0], block, shared);
+        }
+    }
     fesetmode(&host_mode);
+}
+
+static jit_status launch(const device *d, const device_launch *l) {
+    block_range ranges[MAX_THREADS];
+    grid_run run = {l, .shared_size = roundup((size_t)l->shared_bytes, ALIGNMENT), ranges};
+    uint64_t blocks = l->grid[0], most = MIN(MIN(d->units, MAX_THREADS), blocks);
+    uint64_t worth = cpu_threads_worth(l->elements, d->target.family->tuning->elements_per_thread);
+    run.threads = (unsigned)MAX(MIN(worth, most), 1);
+    run.batch = (unsigned)(run.threads == 1 ? blocks : howmany(blocks, 16 * (uint64_t)run.threads));
+    for (unsigned i = 0; i < run.threads; i++) {
+        atomic_init(&ranges[i].next, i ? ranges[i - 1].end : 0);
+        ranges[i].end = (unsigned)(blocks * (i + 1) / run.threads);
+    }
+    if (l->shared_bytes)
+        TRY(alloc(d, run.threads * run.shared_size, (void **)&run.shared));
+    cpu_threads_run(run.threads, run_blocks, &run);
     free(run.shared);
     return JIT_OK;
 }

@@ -203,7 +203,8 @@ static jit_status layout_of_row(const program *p, void *output, const void *inpu
     jit_tensor x = {(void *)input, p->inputs[0].dtype, 1, &count};
     job_shape job;
     TRY(shapes_of_job(p, &x, NULL, &job));
-    tensor_shape shape = shapes_of_operand(p, &job, 1);
+    tensor_shape shape;
+    shapes_of_operand(p, &job, 1, &shape);
     if (p->forms[0].is_table || p->forms[1].is_table)
         return fail(JIT_ERROR_ARGUMENT, "jit_apply takes no table; use jit_launch for %s", p->name);
     jit_tensor y = {output, p->outputs[0].dtype, shape.rank, shape.extents};

@@ -41,7 +41,8 @@ static jit_status place_operand(const program *p, const job_shape *job, unsigned
     axes->stride[0][i] = has_columns && t->rank ? strides[t->rank - 1] : 0;
     for (int d = 1; d < axes->rank; d++)
         axes->stride[d][i] = d <= leading ? strides[leading - d] : 0;
-    tensor_shape own = shapes_of_operand(p, job, i);
+    tensor_shape own;
+    shapes_of_operand(p, job, i, &own);
     l->own_extent[0][i] = has_columns && own.rank ? own.extents[own.rank - 1] : 1;
     if (p->forms[i].is_table && t->rank > 0) {
         l->own_extent[1][i] = t->shape[0];

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/param.h>
 
 typedef struct {
@@ -44,19 +43,18 @@ static bool may_repeat_along_row(const program *p, size_t i) {
     return i < p->input_count && p->forms[i].level == LEVEL_ELEMENT && !column_bits(p, i);
 }
 
-tensor_shape shapes_of_operand(const program *p, const job_shape *job, size_t operand) {
+void shapes_of_operand(const program *p, const job_shape *job, size_t operand,
+                       tensor_shape *shape) {
     const operand_form *form = &p->forms[operand];
-    tensor_shape shape;
-    shape.rank = follows_rows(p, operand) ? job->leading.rank : form->is_table;
-    if (form->is_table)
-        shape.extents[0] = -1;
-    else
-        memcpy(shape.extents, job->leading.extents, (size_t)shape.rank * sizeof *shape.extents);
-    if (level_has_columns(form->level) && (job->has_last_axis || !follows_rows(p, operand))) {
-        int64_t group = (int64_t)1 << column_bits(p, operand);
-        shape.extents[shape.rank++] = howmany(job->columns << is_long(p, operand), group);
+    bool has_rows = follows_rows(p, operand);
+    shape->rank = has_rows ? job->leading.rank : form->is_table;
+    for (int axis = 0; axis < shape->rank; axis++)
+        shape->extents[axis] = has_rows ? job->leading.extents[axis] : -1;
+    if (level_has_columns(form->level) && (job->has_last_axis || !has_rows)) {
+        unsigned bits = column_bits(p, operand);
+        shape->extents[shape->rank++] =
+            ((job->columns << is_long(p, operand)) + (1 << bits) - 1) >> bits;
     }
-    return shape;
 }
 
 int shapes_leading_rank(const program *p, const job_shape *job, size_t operand,
@@ -181,7 +179,8 @@ static bool fits(const program *p, const job_shape *job, size_t i, const jit_ten
 static jit_status check_operand(const operands *o, const job_shape *job, size_t i) {
     const program *p = o->p;
     const jit_tensor *t = tensor_at(o, i);
-    tensor_shape wanted = shapes_of_operand(p, job, i);
+    tensor_shape wanted;
+    shapes_of_operand(p, job, i, &wanted);
     if (fits(p, job, i, t, &wanted))
         return JIT_OK;
     bool broadcasts = i < p->input_count && follows_rows(p, i);

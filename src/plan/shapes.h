@@ -19,7 +19,7 @@ typedef struct {
 jit_status shapes_of_job(const program *p, const jit_tensor *inputs, const jit_tensor *outputs,
                          job_shape *job);
 // The operand's shape where it is not broadcast. A table's first extent is -1: it may be any.
-tensor_shape shapes_of_operand(const program *p, const job_shape *job, size_t operand);
+void shapes_of_operand(const program *p, const job_shape *job, size_t operand, tensor_shape *shape);
 // How many of the tensor's axes, from the first, count rows.
 int shapes_leading_rank(const program *p, const job_shape *job, size_t operand,
                         const jit_tensor *t);

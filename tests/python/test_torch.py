@@ -3,6 +3,7 @@
 from typing import Any
 
 import pytest
+from processes import run_python
 
 import hipjit
 
@@ -134,3 +135,37 @@ def test_a_tensor_reshaped_during_the_call_is_read_as_it_was_given() -> None:
 def test_too_many_axes_are_refused() -> None:
     with pytest.raises(ValueError, match="65 axes"):
         hipjit.unary("x")(torch.zeros([1] * 65))
+
+
+def test_a_large_call_on_the_cpu_takes_pytorchs_threads_and_survives_a_fork():
+    program = """
+import concurrent.futures, hipjit, os, torch
+torch.set_num_threads(2)
+x = torch.arange(2**21, dtype=torch.float32).view(512, -1) % 7 * 2**-140
+sums, expected = hipjit.define("f(x) { sum(x) }"), x.double().sum(1).float()
+torch.set_flush_denormal(True)
+def is_right(_=None):
+    return sums(x).numpy().tobytes() == expected.numpy().tobytes()
+with concurrent.futures.ThreadPoolExecutor(4) as pool:
+    print(is_right(), all(pool.map(is_right, range(16))), flush=True)
+if not (child := os.fork()):
+    os._exit(not is_right())
+print(os.waitpid(child, 0)[1], float(x[0, 1] * 1))
+"""
+    assert run_python(program).split() == ["True", "True", "0", "0.0"]
+
+
+def test_out_does_not_write_through_a_lazy_clone():
+    x = torch.ones(4)
+    clone = torch._lazy_clone(x)
+    hipjit.unary("x + 1")(clone, out=clone)
+    assert (x.tolist(), clone.tolist()) == ([1] * 4, [2] * 4)
+
+
+def test_results_of_many_shapes_and_types_in_turn():
+    copy = hipjit.unary("x")
+    for _ in range(2):
+        for size in range(40):
+            for x in torch.ones(size, 2), torch.ones(2, size), torch.ones(size, 2).double():
+                y = copy(x)
+                assert (y.shape, y.stride(), y.dtype) == (x.shape, x.stride(), x.dtype)

@@ -1,5 +1,6 @@
 """What the C module is told about PyTorch's tensors."""
 
+import ctypes
 from typing import Any
 
 import torch
@@ -19,8 +20,11 @@ def _empty(like: Tensor, shape: tuple[int, ...], name: str) -> Tensor:
     return like.new_empty(shape, dtype=DTYPES[name])
 
 
+# It is in the stable C interface from PyTorch 2.10 on.
+_PARALLEL_FOR = getattr(ctypes.CDLL(torch._C.__file__), "torch_parallel_for", 0)
 _PLAIN = Dispatcher(
     wraps=False,
+    parallel_for=ctypes.cast(_PARALLEL_FOR, ctypes.c_void_p).value or 0,
     watchers=WATCHERS,
     recording=torch.is_grad_enabled,
     record=record,
@@ -29,6 +33,10 @@ _PLAIN = Dispatcher(
     empty_on_cpu=torch._C._dynamo.guards._empty_strided_cpu,
     empty_on_gpu=torch._C._dynamo.guards._empty_strided_cuda,
     dtypes=tuple(DTYPES[name] for name in TYPES),
+    is_neg=Tensor.is_neg,
+    storage_offset=Tensor.storage_offset,
+    untyped_storage=Tensor.untyped_storage,
+    nbytes=torch._C.StorageBase.nbytes,
 )
 _PLAIN_KIND = Kind(
     exchange=getattr(Tensor, "__dlpack_c_exchange_api__", None),
