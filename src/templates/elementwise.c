@@ -13,14 +13,15 @@ static bool widens_input(const module_writer *m, const node *n, unsigned width) 
 }
 
 // The statements read e->x0..., and set e->y0.... For an operand that is converted a vector at a
-// time they use e->x0_wide or e->y0_wide, and it is marked as `isPacked`.
-static void write_statements(module_writer *m, const kernel_variant *k, const lowered *l,
+// time they use e->x0_wide or e->y0_wide, and it is marked as `isPacked`. Returns whether any is.
+static bool write_statements(module_writer *m, const kernel_variant *k, const lowered *l,
                              template_scope *operands, text *out) {
     const program *p = k->program;
     statement_writer w = statement_writer_for(&l->order, m->target->backend, &m->declarations);
     node **nodes = arena_alloc(&m->memory, l->order.count * sizeof(node *));
     node *results[JIT_MAX_TENSORS];
     body b = {nodes, 0, results, p->output_count};
+    bool any_packed = false;
     out->failed |= !nodes;
     for (size_t i = 0; nodes && i < l->order.count; i++) {
         node *n = l->order.nodes[i];
@@ -28,7 +29,8 @@ static void write_statements(module_writer *m, const kernel_variant *k, const lo
             text_format(out, "    %s t%zu = e->x%zu;\n", source_type(n->type), i, (size_t)n->bits);
         } else if (widens_input(m, n, k->geometry.width)) {
             text_format(out, "    f32 t%zu = e->x%zu_wide;\n", i, (size_t)n->args[0]->bits);
-            template_bind(&operands[n->args[0]->bits], "isPacked", template_flag(true));
+            template_bind(&operands[n->args[0]->bits], "isPacked",
+                          template_flag(any_packed = true));
         } else {
             nodes[b.count++] = n;
         }
@@ -38,11 +40,13 @@ static void write_statements(module_writer *m, const kernel_variant *k, const lo
     body_write(m, &w, b, "    ", out);
     for (size_t i = 0; i < p->output_count; i++) {
         bool is_packed = results[i] != l->results[i];
+        any_packed |= is_packed;
         template_bind(&operands[p->input_count + i], "isPacked", template_flag(is_packed));
         text_format(out, "    e->y%zu%s = ", i, is_packed ? "_wide" : "");
         statement_write_operand(&w, results[i], out);
         text_add(out, ";\n");
     }
+    return any_packed;
 }
 
 static jit_status write_maths(module_writer *m, const kernel_variant *k, template_scope *operands,
@@ -53,7 +57,9 @@ static jit_status write_maths(module_writer *m, const kernel_variant *k, templat
         bool rolled =
             l.cost * MIN(k->geometry.width, 8) > m->target->family->tuning->most_unrolled_cost;
         text statements = {0};
-        write_statements(m, k, &l, operands, &statements);
+        bool any_packed = write_statements(m, k, &l, operands, &statements);
+        template_bind(scope, "anyPacked", template_flag(any_packed));
+        template_bind(scope, "maths", any_packed ? "wide_maths" : "maths");
         template_bind(scope, "body", text_string(&statements));
         module_write(m, embedded_maths, scope);
         m->kernels.failed |= statements.failed;

@@ -21,15 +21,15 @@ static const struct {
     unsigned contract;
     const char *kernel, *digest;
 } pins[] = {
-    {VARIANT_TABLE, 1, "f(x: u8; s: i32) -> i16 { x + s }", "042d83365f2f7cb3ddd8e6ce7aa0f174"},
+    {VARIANT_TABLE, 1, "f(x: u8; s: i32) -> i16 { x + s }", "8cca0e596d68b9a4476b4f95f1150d94"},
     {VARIANT_DENSE, 1, "f(a: i16, b: u8; s: i32) -> (i32, i8) { a + s, b }",
-     "3983a8d91cdce6494b622ba149f9d258"},
+     "9e0dd4fa4760bfbbab722b370d136525"},
     {VARIANT_ROWS, 1, "f(a: i16, b: u8; s: i32) -> (i32, i8) { a + s, b }",
-     "1994d83cf52b84105639d9df16a9165a"},
+     "1e2d675535364fbbfa78393e34c60c0c"},
     {VARIANT_TILE, 1, "f(a: i16, b: u8; s: i32) -> (i32, i8) { a + s, b }",
-     "689d70c20c9882ab8f68a55911714ee4"},
+     "d1be2d89ced27b437c439d853295bdb8"},
     {VARIANT_STRIDED, 1, "f(a: i16, b: u8; s: i32) -> (i32, i8) { a + s, b }",
-     "d527be914cded72eae7db52d80de8376"},
+     "52776224ce4551a981fee14ac7690dd5"},
     {VARIANT_HELD, 1, WITH_LEVELS, "f04706fa3df4f166cc360423d1b64d0a"},
     {VARIANT_LOOPED, 1, WITH_LEVELS, "ee1160f84bfe0a7bc01e70c2466f3a6f"},
     {VARIANT_RAGGED, 1, WITH_LEVELS, "47f3c3157d96932c2dbec73fd25ae0cb"},

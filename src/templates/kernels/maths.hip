@@ -8,10 +8,11 @@ typedef struct {
     // @end
 } $k_element;
 
-DEVICE void $k_wide_maths($k_element *e, const u64 *scalars) {
+DEVICE void $k_$maths($k_element *e, const u64 *scalars) {
     // @insert body
 }
 
+// @if anyPacked
 DEVICE void $k_maths($k_element *e, const u64 *scalars) {
     // @each inputs
     // @if isPacked
@@ -26,6 +27,7 @@ DEVICE void $k_maths($k_element *e, const u64 *scalars) {
     // @end
 }
 
+// @end
 typedef struct {
     // @each operands
     $vector $name;

@@ -18,7 +18,7 @@ DEVICE void $k_compute($k_vectors *v, const u64 *scalars) {
         e.$name_wide = $name_wide[i];
         // @end
         // @end
-        $k_wide_maths(&e, scalars);
+        $k_$maths(&e, scalars);
         // @each outputs
         // @if isPacked
         $name_wide[i] = e.$name_wide;

@@ -52,6 +52,10 @@ DEVICE u32 swap_u32(u32 value, u32 flip) {
     return value;
 }
 
+DEVICE u32 keep_u32(u32 value, u32 flip) {
+    return value;
+}
+
 DEVICE u64 high_product(u64 a, u64 b) {
     return (unsigned __int128)a * b >> 64;
 }

@@ -124,6 +124,10 @@ DEVICE u32 shift_in_sign(u32 word, f32 value) {
     return __funnelshift_l(__float_as_uint(value), word, 1);
 }
 
+DEVICE u32 keep_u32(u32 value, u32 flip) {
+    return value;
+}
+
 DEVICE u64 high_product(u64 a, u64 b) {
     return __umul64hi(a, b);
 }

@@ -79,8 +79,7 @@ DEVICE char *stepped(char *from, i32 count, i32 step) {
 
 // These rely on the lanes that differ in lower bits agreeing already, so that any lane of the other
 // half serves. Moves within the vector unit are far quicker than a trip through the crossbar.
-#define NATIVE_KEEP
-
+//
 // Across 16 or 32 lanes, some families bring each lane the lower half's value and the upper's.
 DEVICE u32 either_half(u32 value, u32 flip, int upper) {
 #if defined(SWAPS_ROWS) && __has_builtin(__builtin_amdgcn_permlane32_swap)

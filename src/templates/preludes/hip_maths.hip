@@ -64,6 +64,16 @@ DEVICE void pair_up(f32 *low, f32 *high) {
     *low = pair.x, *high = pair.y;
 }
 
+DEVICE void narrow_f16(void *to, const f32 *from, int count) {
+    typedef _Float16 f16_pair __attribute__((ext_vector_type(2)));
+    UNROLLED
+    for (int i = 0; i < count / 2; i++) {
+        f32_pair pair = {from[2 * i], from[2 * i + 1]};
+        asm("" : "+v"(pair)); // as in native_to_f16 and pair_up
+        ((f16_pair *)to)[i] = __builtin_convertvector(pair, f16_pair);
+    }
+}
+
 DEVICE u32 native_pack_bf16(f32 low, f32 high) {
 #ifdef CONVERTS_BF16
     typedef __bf16 bf16_pair __attribute__((ext_vector_type(2)));

@@ -5,10 +5,6 @@ DEVICE u64 divide_long(u64 item, u64 multiplier, u32 shift) {
     return (high_product(item, multiplier) + item) >> shift;
 }
 
-#ifndef NATIVE_KEEP
-#define keep_u32(value, flip) (value)
-#endif
-
 // Two lanes whose numbers differ by `flip` each offer a value. For each lane, swap_ gives one of
 // the two and keep_ the other, in either order.
 // @each exchanges
@@ -21,7 +17,7 @@ DEVICE f32 $move_f32(f32 value, u32 flip) {
 }
 
 DEVICE u64 $move_u64(u64 value, u32 flip) {
-    return (u64)$move_u32(value >> 32, flip) << 32 | $move_u32((u32)value, flip);
+    return (u64)$move_u32(value >> 32, flip) << 32 | $move_u32(value, flip);
 }
 
 DEVICE i64 $move_i64(i64 value, u32 flip) {
