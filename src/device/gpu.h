@@ -13,7 +13,7 @@ enum { GPU_MAX_DEVICES = 256 };
 typedef int gpu_result, gpu_attribute, gpu_function_attribute, gpu_capture_status, gpu_capture_mode,
     gpu_copy_kind, gpu_pointer_attribute, gpu_pool_attribute;
 typedef void *gpu_context, *gpu_stream, *gpu_module, *gpu_function, *gpu_memory, *gpu_pool,
-    gpu_properties;
+    *gpu_graph, *gpu_graph_node, *gpu_user_object, gpu_properties;
 typedef cuda_launch_config gpu_launch_config;
 
 typedef struct gpu_runtime {
@@ -75,4 +75,4 @@ jit_status gpu_launch(const device *d, const device_launch *launch);
 
 #define GPU_BACKEND_CALLS                                                                          \
     .alloc = gpu_alloc, .copy = gpu_copy, .sync = gpu_sync, .is_capturing = gpu_is_capturing,      \
-    .load = gpu_load, .borrow = gpu_borrow, .give_back = gpu_give_back
+    .load = gpu_load

@@ -1,4 +1,5 @@
 #include "device/gpu.h"
+#include "device/hip_scratch.h"
 
 #include <dlfcn.h>
 #include <stdalign.h>
@@ -9,6 +10,7 @@ static size_t arch_offset;
 
 static jit_status bind_own(void *library) {
     HIP_SYMBOLS(GPU_BIND)
+    hip_scratch_bind(library);
     void *versioned = dlsym(library, "hipGetDevicePropertiesR0600");
     if (versioned)
         *(void **)&hipGetDeviceProperties = versioned;
@@ -89,6 +91,8 @@ const backend hip_backend = {.count = count,
                              .enter = enter,
                              .leave = leave,
                              .release = gpu_release,
+                             .borrow = hip_scratch_borrow,
+                             .give_back = hip_scratch_give_back,
                              .allocation_id = allocation_id,
                              .unload = gpu_unload,
                              .function = gpu_find_function,

@@ -71,6 +71,44 @@ Test(hip, early_silicon_keeps_the_suffix_that_its_compiler_needs) {
     cr_assert_str_eq(jit_target(NULL), "gfx1250-strict:xnack-");
 }
 
+static jit_status sum_on(void *stream) {
+    const int64_t shape[] = {32, 1024};
+    return jit_launch(jit_define("f(x: f32) -> f32 { sum(x, per column) }"),
+                      &(jit_call){.inputs = &(jit_tensor){ADDRESS(1), F32, 2, shape},
+                                  .input_count = 1,
+                                  .outputs = &(jit_tensor){ADDRESS(2), F32, 1, shape + 1},
+                                  .output_count = 1,
+                                  .stream = stream});
+}
+
+static void check_borrowing(int release) {
+    load_double(release);
+    assert_ok(sum_on(ADDRESS(3)));
+    cr_assert(hip->borrowed_on == ADDRESS(3) && hip->given_back == 1 && !hip->allocations);
+}
+
+Test(hip, scratch_memory_is_borrowed_in_stream_order_on_rocm_5) {
+    check_borrowing(5);
+}
+
+Test(hip, a_graph_owns_the_scratch_memory_of_its_launches) {
+    check_borrowing(6);
+    hip->capturing = ADDRESS(3);
+    for (int graph = 1; graph <= 3; graph++) {
+        hip->capture_id = (unsigned)graph;
+        assert_ok(sum_on(ADDRESS(3)));
+        assert_ok(sum_on(ADDRESS(3)));
+        cr_assert(hip->allocations == graph && hip->frees == (graph > 1));
+        hip->destructor(hip->owned);
+        if (graph == 2)
+            reset();
+    }
+    assert_ok(sum_on(ADDRESS(4)));
+    cr_assert(hip->given_back == 2);
+    hip->capture_blocks = true;
+    assert_fails(sum_on(NULL), JIT_ERROR_DEVICE, "error 906");
+}
+
 Test(hip, a_launch_carries_the_callers_pointers_and_stream) {
     load_double(6);
     assert_ok(

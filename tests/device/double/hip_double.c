@@ -133,11 +133,14 @@ int hipFree(struct allocation *memory) {
     if (!memory->id)
         misuse("memory was freed twice");
     memory->id = 0;
+    state.frees++;
     return 0;
 }
 
 int hipMallocAsync(void **memory, size_t bytes, void *stream) {
     static _Alignas(256) char pool[1];
+    if (state.capturing && stream == state.capturing)
+        misuse("a graph was given a node that allocates");
     *memory = pool;
     state.borrowed_bytes = bytes;
     state.borrowed_on = stream;
@@ -202,6 +205,27 @@ int hipStreamIsCapturing(void *stream, int *status) {
     *status = stream && stream == state.capturing;
     return 0;
 }
+
+#ifdef ROCM_6
+int hipStreamGetCaptureInfo_v2(void *stream, int *status, unsigned long long *id, void **graph) {
+    int error = hipStreamIsCapturing(stream, status);
+    if (!error && *status)
+        *id = state.capture_id, *graph = &state.capture_id;
+    return error;
+}
+
+int hipUserObjectCreate(void **object, void *owned, void (*destructor)(void *), unsigned count,
+                        unsigned flags) {
+    *object = state.owned = owned;
+    state.destructor = destructor;
+    return count == 1 && flags == 1 ? 0 : failure(INVALID_VALUE);
+}
+
+int hipGraphRetainUserObject(void *graph, void *object, unsigned count, unsigned flags) {
+    bool is_moved = graph == &state.capture_id && object == state.owned && count == 1 && flags == 1;
+    return is_moved ? 0 : failure(INVALID_VALUE);
+}
+#endif
 
 int hipModuleLoadData(module **loaded, const void *code) {
     FAIL_IF_ASKED(INVALID_VALUE);

@@ -24,6 +24,7 @@ typedef struct {
     const char *failing; // the name of a function that is to fail
     void *capturing;     // a stream that is being captured
     bool capture_blocks; // whether that stream and the default one wait for each other
+    unsigned long long capture_id;
 
     // Set by the double
     int loads[DOUBLE_DEVICES], unloads, allocations, copies, syncs, pointer_queries;
@@ -32,4 +33,8 @@ typedef struct {
     double_launch launches[DOUBLE_LAUNCHES];
     uint64_t borrowed_bytes, given_back, pool_keeps;
     void *borrowed_on;
+    int frees;
+    // What the last graph owns. Calling the destructor stands for destroying that graph.
+    void *owned;
+    void (*destructor)(void *);
 } hip_double;
