@@ -13,6 +13,7 @@
 #include "jit/context.h"
 #include "supply/fetch.h"
 #include "templates/contents.h"
+#include "templates/staged.h"
 #include "timing.h"
 
 #include <string.h>
@@ -84,22 +85,26 @@ static double largest_note(const text *notes, const char *key) {
 
 // What a lane moves of the operands that have a value for each element or group. Those per column
 // stay in the cache, and pay for nothing.
-static double bytes_of_lane(const program *p, const geometry *g) {
+static double bytes_of_lane(const program *p, const target *t, const geometry *g) {
     double bytes = 0;
-    for (size_t i = 0; !p->view_count && i < p->input_count + p->output_count; i++)
-        bytes += g->width * types[program_operand(p, i)->dtype].size;
-    for (const operand_view *v = p->views; v < p->views + p->view_count; v++)
-        if (v->operand >= p->input_count && p->forms[v->operand].level >= LEVEL_ELEMENT)
-            bytes += (double)(g->width * types[program_operand(p, v->operand)->dtype].size
-                              << v->up_bits) /
-                     (1 << v->down_bits);
-    for (unsigned pass = 0; pass < g->pass_count; pass++)
-        bytes += g->passes[pass].load_bytes;
+    if (!g->pass_count) {
+        for (size_t i = 0; i < p->input_count + p->output_count; i++)
+            bytes += g->width * types[program_operand(p, i)->dtype].size;
+        return bytes * g->lane_vectors;
+    }
+    staged_kernel k;
+    REQUIRE(staged_prepare(p, t, g->width, true, &k) == JIT_OK);
+    for (unsigned pass = 0; pass < g->pass_count; pass++) {
+        staged_vector vectors[MAX_STAGED_VECTORS];
+        for (size_t i = staged_vectors(&k, pass, vectors); i-- > 0;)
+            bytes += level_has_rows(vectors[i].n->level) ? vectors[i].bytes : 0;
+    }
+    staged_free(&k);
     return bytes * g->lane_vectors;
 }
 
-static void measure_code(const program *p, const stored_variant *stored, const char *path,
-                         double *figures) {
+static void measure_code(const program *p, const target *t, const stored_variant *stored,
+                         const char *path, double *figures) {
     static const char *const loads[] = {"global_load_dword ", "global_load_dwordx2",
                                         "global_load_dwordx4"};
     text listing = {0}, notes = {0};
@@ -110,7 +115,7 @@ static void measure_code(const program *p, const stored_variant *stored, const c
         if (g->pass_count && !(g->passes[pass].has_rows && g->passes[pass].stages))
             continue;
         slice code = function_in(&listing, variant_function(stored->entry, 2 * pass));
-        figures[INSTRUCTIONS] += occurrences(code, "\tv_") / bytes_of_lane(p, g);
+        figures[INSTRUCTIONS] += occurrences(code, "\tv_") / bytes_of_lane(p, t, g);
         for (size_t i = 0; i < COUNT_OF(loads); i++)
             figures[LOAD] = MAX(figures[LOAD], occurrences(code, loads[i]) ? 4 << i : 0);
     }
@@ -133,7 +138,7 @@ static void measure(const audit *a, const manifest_kernel *k, double *figures) {
     char path[] = "/tmp/hipjit-budget-XXXXXX";
     int file = mkstemp(path);
     REQUIRE(file >= 0 && file_write_all(file, text_slice(&code)) && close(file) == 0);
-    measure_code(k->program, &stored, path, figures);
+    measure_code(k->program, &a->target, &stored, path, figures);
     unlink(path);
     text_free(&code);
 }

@@ -16,7 +16,7 @@
 extern "C" {
 #endif
 
-#define HIPJIT_VERSION "0.4.0"
+#define HIPJIT_VERSION "0.5.0"
 #define JIT_API __attribute__((visibility("default")))
 
 /* The version of the library that is loaded. */

@@ -21,10 +21,13 @@
              .half_load = {4, 2},                                                                  \
              .uncached_b = {16, 32}},                                                              \
     .sweep = {.lane_elements = 32,                                                                 \
-              .held_bytes = 128,                                                                   \
+              .held_bytes = {128, 256},                                                            \
+              .least_held = 4,                                                                     \
+              .heavy_lanes = 512,                                                                  \
+              .merged_lanes = 256,                                                                 \
+              .least_stashed = 75,                                                                 \
               .most_unrolled_cost = 1600,                                                          \
               .most_recomputed = 4,                                                                \
-              .streamed_bytes = 32 << 10,                                                          \
               .reads_once = true,                                                                  \
               .narrowest_team = 4,                                                                 \
               .widest_team = 64,                                                                   \
@@ -33,7 +36,7 @@
               .gathered_each = 1,                                                                  \
               .block_lanes = 128,                                                                  \
               .group_lanes = 256,                                                                  \
-              .column_lanes = 256,                                                                 \
+              .column_lanes = 32,                                                                  \
               .resident_lanes = 1024,                                                              \
               .shared_overhead = 2048,                                                             \
               .split_below = {8, 1},                                                               \
@@ -88,7 +91,7 @@ static const tuning cpu = {
              .half_load = {4, 2},
              .uncached_b = {16, 32}},
     .sweep = {.lane_elements = 512,
-              .held_bytes = 8192,
+              .held_bytes = {8192},
               .most_unrolled_cost = UINT_MAX,
               .most_recomputed = 12,
               .narrowest_team = 1,

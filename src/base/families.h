@@ -68,7 +68,9 @@ typedef struct {
     // Kernels with levels: see arguments/sweep_arguments.h.
     struct {
         unsigned lane_elements;      // the most that a lane takes from a chunk
-        unsigned held_bytes;         // of registers, for what it keeps of them
+        unsigned held_bytes[2];      // of registers for what it keeps of them, usual and heavy
+        unsigned least_held;         // vectors: with room for fewer, a kernel is heavy
+        unsigned heavy_lanes;        // the most in a block of such a kernel
         unsigned most_unrolled_cost; // of the maths for all of them
         unsigned most_recomputed;    // instructions: a costlier value is kept for later stages
         bool reads_once;             // for a row's maximum and its sum of exponentials
@@ -78,11 +80,12 @@ typedef struct {
         unsigned gathered_each;   // partial results that a lane gathers for each chunk of its piece
         unsigned block_lanes;     // in a usual block
         unsigned group_lanes;     // in one with groups, whose idle teams cost as much as busy ones
-        unsigned column_lanes;    // in one that keeps sums per column
+        unsigned column_lanes;    // along the row, in one that keeps sums per column
+        unsigned merged_lanes;    // and in all
         unsigned resident_lanes;  // that a unit is sure to run at once
         unsigned block_elements;  // that a block takes at least, where starting one is costly
-        unsigned streamed_bytes;  // in flight for each unit, where blocks only sum columns
         unsigned shared_overhead; // bytes that a block needs beside its stash; zero for no stash
+        unsigned least_stashed;   // percentage of a row
         unsigned split_below[2];  // rows for each unit, by whether a split row is read again
         unsigned longest_sum;     // of rows, in one lane's register: its error grows with this
         unsigned finish_columns, narrowest_finish; // in a block that combines partial results

@@ -57,8 +57,10 @@ static node *rewrite_with_levels(graph *g, const node *shape, jit_dtype type) {
         return NULL;
     if (b->op == OP_CONVERT && b->args[0]->type == JIT_F8E8M0) // whose reciprocal is exact
         return BUILD(g, OP_MUL, a, BUILD(g, OP_SCALE_INVERSE, b));
-    return BUILD(g, g->narrow && !g->rounds_coarsely ? OP_ROUGH_QUOTIENT : OP_SHARED_QUOTIENT, a,
-                 b);
+    bool is_rough = g->narrow && !g->rounds_coarsely;
+    if (is_rough && b->op == OP_SCALED_SUM) // which lies between 1 and the row's length
+        return BUILD(g, OP_MUL, a, BUILD(g, OP_DIV, graph_real(g, 1, type), b));
+    return BUILD(g, is_rough ? OP_ROUGH_QUOTIENT : OP_SHARED_QUOTIENT, a, b);
 }
 
 // An op is replaced by its definition until only code is left.
@@ -180,6 +182,9 @@ static node *lower_node(graph *g, const node *n, const node_order *order, node *
         return lower_maximum(g, n, args, reads_once);
     if (n->op == OP_TOP_PLACE && args[1] && is_along_row(n) && is_column(args[1]))
         return lower_place_of_maximum(g, n, args[0]);
+    if (n->op == OP_SUM && type_is_float(n->type) && args[0]->op == OP_MUL &&
+        node_domain(n).level == LEVEL_ELEMENT && !level_group_bits(n->level))
+        return rows_reduce(g, OP_SUM, args[0]->args[0], args[0]->args[1], node_domain(n), n->level);
     if (n->op == OP_STORE)
         args[0] = build_store(g, n->args[0], args[0], n->type);
     return build_like(g, n, args);

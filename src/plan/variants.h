@@ -13,6 +13,8 @@
     X(STRIDED, strided)                                                                            \
     X(HELD, held)                                                                                  \
     X(LOOPED, looped)                                                                              \
+    X(SKEWED_HELD, skewed_held)                                                                    \
+    X(SKEWED, skewed)                                                                              \
     X(RAGGED, ragged)
 
 typedef enum {

@@ -48,6 +48,12 @@ static bool is_magnitude(const node *n) {
     return n->op == OP_ABS || (n->op == OP_TOP && is_magnitude(n->args[0]));
 }
 
+// A sum's second operand is a factor of each term. That of any other reduction is kept beside the
+// first.
+static bool has_extra(const node *n) {
+    return n->arity == 2 && n->op != OP_SUM;
+}
+
 const char *stage_kind(module_writer *m, const node *n) {
     jit_dtype type = n->args[0]->type;
     const char *name = types[type].name;
@@ -65,7 +71,7 @@ const char *stage_kind(module_writer *m, const node *n) {
                      &(template_scope){{
                          {"kind", kind},
                          {"type", name},
-                         {"extraType", n->arity == 2 ? types[n->args[1]->type].name : ""},
+                         {"extraType", has_extra(n) ? types[n->args[1]->type].name : ""},
                          {"lowest", lowest_of(type)},
                          {"isFloat", template_flag(type_is_float(type))},
                          {"isSum", template_flag(n->op == OP_SUM)},
@@ -127,7 +133,7 @@ static bool belongs(const pass_writer *w, const node *n, place at) {
 }
 
 static const char *field_of(const node *reduction) {
-    return reduction->arity == 2 ? "extra" : "value";
+    return has_extra(reduction) ? "extra" : "value";
 }
 
 static void write_result_address(const pass_writer *w, const node *n, text *out) {
@@ -378,17 +384,34 @@ static void write_packing(pass_writer *w, place at, text *before, text *after) {
 // vectors have that column, so the others skip the sum.
 static const node *picked_place(const pass_writer *w, const node *n, place at) {
     const node *choice = n->args[0], *test = choice->args[0];
-    if (n->op != OP_SUM || n->level != LEVEL_ROW || choice->op != OP_SELECT || test->op != OP_EQ ||
-        choice->args[2]->op != OP_LITERAL || choice->args[2]->bits || !belongs(w, choice, at) ||
-        !belongs(w, test, at))
+    if (n->op != OP_SUM || n->arity > 1 || n->level != LEVEL_ROW || choice->op != OP_SELECT ||
+        test->op != OP_EQ || choice->args[2]->op != OP_LITERAL || choice->args[2]->bits ||
+        !belongs(w, choice, at) || !belongs(w, test, at))
         return NULL;
     return test->args[0]->op == OP_SLOT   ? test->args[1]
            : test->args[1]->op == OP_SLOT ? test->args[0]
                                           : NULL;
 }
 
-// A value counts if the row has its column, and a group's counts once. A whole vector is left out
-// of a group after it is folded.
+static void write_next_total(pass_writer *w, const node *n, const char *total, text *out) {
+    const char *kind = stage_kind(w->m, n);
+    unsigned position = position_of(w, n);
+    if (n->arity == 1 || has_extra(n)) {
+        write_term(w, n, "        ", out);
+        text_format(out, "        term%u = combine_%s(%s, term%u);\n", position, kind, total,
+                    position);
+        return;
+    }
+    text_format(out, "        %s term%u = {fma_%s(", kind, position, source_type(n->type));
+    for (unsigned a = 0; a < n->arity; a++) {
+        write_operand(w, n->args[a], out);
+        text_add(out, ", ");
+    }
+    text_format(out, "%s.value)};\n", total);
+}
+
+// A value counts if the row has its column, and a group's counts once. What the row lacks is left
+// out of a group once the vector is done.
 static void write_vector_reduction(pass_writer *w, const node *n, place at, text *out) {
     const char *kind = stage_kind(w->m, n);
     unsigned position = position_of(w, n), group = 1U << level_group_bits(node_domain(n).level);
@@ -400,21 +423,24 @@ static void write_vector_reduction(pass_writer *w, const node *n, place at, text
         text_add(out, ";\n");
         return;
     }
-    write_term(w, n, "        ", out);
-    text_format(out,
-                "        if (!(%s) | ((v.column & %u) != 0))\n            term%u = start_%s();\n",
-                !w->is_whole                 ? module_format(w->m, "j << %u < v.count", at.bits)
-                : level_group_bits(n->level) ? "1"
-                                             : "v.count",
-                group > w->k->width ? group - 1 : 0, position, kind);
-    const char *total = level_group_bits(n->level) ? module_format(w->m, "s->r%u[j]", position)
-                        : n->level == LEVEL_COLUMN
+    unsigned repeats = group > w->k->width ? group - 1 : 0;
+    if (level_group_bits(n->level)) {
+        write_term(w, n, "        ", out);
+        text_format(out, "        s->r%u[j] = term%u;\n", position, position);
+        if (repeats)
+            text_format(out, "        if (v.column & %u)\n            s->r%u[j] = start_%s();\n",
+                        repeats, position, kind);
+        return;
+    }
+    const char *total = n->level == LEVEL_COLUMN
                             ? module_format(w->m, "s->r%u[v.number][j]", position)
                             : module_format(w->m, "s->r%u_chunk[j %% SPREAD]", position);
-    if (level_group_bits(n->level))
-        text_format(out, "        %s = term%u;\n", total, position);
-    else
-        text_format(out, "        %s = combine_%s(%s, term%u);\n", total, kind, total, position);
+    write_next_total(w, n, total, out);
+    text_format(out,
+                "        if (!(%s) | ((v.column & %u) != 0))\n            term%u = %s;\n        %s "
+                "= term%u;\n",
+                w->is_whole ? "v.count" : module_format(w->m, "j << %u < v.count", at.bits),
+                repeats, position, total, total, position);
 }
 
 static void write_sink(pass_writer *w, const node *n, place at, text *out) {
@@ -539,6 +565,9 @@ static void write_after_vector(pass_writer *w, const node *n, place at, unsigned
                                text *out) {
     unsigned position = position_of(w, n), each = length / stage_length(w, n->level);
     const char *kind = stage_kind(w->m, n);
+    if (level_group_bits(n->level) && !w->is_whole)
+        text_format(out, "    cut_short_%s(s->r%u, %u, (v.count + %u) >> %u);\n", kind, position,
+                    length, (1U << at.bits) - 1, at.bits);
     if (picked_place(w, n, at))
         text_format(
             out,

@@ -75,14 +75,19 @@ size_t staged_vectors(const staged_kernel *k, unsigned pass, staged_vector *vect
 }
 
 unsigned staged_bytes(const staged_kernel *k, unsigned pass, level of, size_t end) {
-    unsigned bytes = 0;
-    for (size_t i = 0; i < end; i++) {
+    unsigned bytes = 0, alignment = 4;
+    for (size_t i = 0; i < k->l.order.count; i++) {
         const node *n = k->l.order.nodes[i];
-        if (node_reduces(n) && n->level == of &&
-            (of == LEVEL_ROW ? k->s.passes[pass].needed[i] != 0 : pass_computes(&k->s, pass, n)))
-            bytes += reduction_size(n);
+        if (!node_reduces(n) || n->level != of ||
+            !(of == LEVEL_ROW ? k->s.passes[pass].needed[i] != 0 : pass_computes(&k->s, pass, n)))
+            continue;
+        bytes = roundup(bytes, MIN(reduction_size(n), 8));
+        if (i == end)
+            return bytes;
+        alignment = MAX(alignment, MIN(reduction_size(n), 8));
+        bytes += reduction_size(n);
     }
-    return bytes;
+    return roundup(bytes, alignment);
 }
 
 unsigned staged_result_offset(const staged_kernel *k, level of, size_t position) {

@@ -47,7 +47,8 @@ static inline bool vector_is_stashed(const staged_vector *v) {
     return vector_streams(v) && v->stages & (v->stages - 1);
 }
 
-// The bytes of the partial results at this level, of the pass's reductions before position `end`.
+// In a record of the pass's partial results at this level, where that of the reduction at position
+// `end` starts. Past the last node, the record's size.
 unsigned staged_bytes(const staged_kernel *k, unsigned pass, level of, size_t end);
 // Where a reduction across rows keeps its result, in scratch memory: in bytes if it is per tensor,
 // and otherwise in bytes for each column, after TENSOR_RESULTS_SIZE. Past the last node, the total.

@@ -14,7 +14,7 @@ typedef struct {
 typedef struct {
     pass_writer w;
     const kernel_variant *variant;
-    bool is_held;
+    sweep_kind kind;
     template_scope kernel; // what every template of the kernel may name
     template_scope *views; // one for each of the writer's vectors
 } writing;
@@ -62,7 +62,10 @@ static void describe_reduction(writing *x, const node *n, template_scope *scope)
         {"extents", extents},
         {"isGathered", template_flag(!level_has_columns(n->level))},
         {"isOfRow", template_flag(n->level == LEVEL_ROW)},
+        {"isScaledSum", template_flag(n->op == OP_SCALED_SUM)},
     }};
+    if (n->op == OP_SCALED_SUM)
+        template_bind(scope, "sumKind", stage_kind(w->m, &(node){{n->args[1]}, .op = OP_SUM}));
     bind_number(x, scope, "offset", bits ? 0 : staged_bytes(w->k, w->pass, n->level, at));
     bind_number(x, scope, "groupLanes", (1U << bits) / width);
     bind_number(x, scope, "alignment", MIN(width * reduction_size(n), 16));
@@ -103,6 +106,14 @@ static bool is_plain(const writing *x, const staged_vector *v) {
     return x->w.is_whole || v->length == 1 || node_reduces(v->n);
 }
 
+// What a later stage reads again should stay in the cache, and so should a line that is taken an
+// element at a time.
+static bool can_stream(const writing *x, const staged_vector *v) {
+    bool is_own = v->n->op == OP_STORE ? level_has_rows(v->n->level) : vector_streams(v);
+    return x->w.m->target->family->tuning->streams_past && is_own && v->length > 1 &&
+           (x->kind.is_held || !vector_is_stashed(v));
+}
+
 static void describe_vector(writing *x, const staged_vector *v, unsigned stash_offset,
                             template_scope *scope) {
     const pass_writer *w = &x->w;
@@ -127,8 +138,12 @@ static void describe_vector(writing *x, const staged_vector *v, unsigned stash_o
         {"isThere", v->address ? module_format(m, "s->t%zu", position_of(x, v->address)) : "1"},
         {"isInput", template_flag(v->n->op != OP_STORE)},
         {"isPlain", template_flag(is_plain(x, v))},
-        {"isPacked", template_flag(is_result || (w->is_whole && v->length > 1))},
-        {"isStashed", template_flag(!x->is_held && vector_is_stashed(v))},
+        {"isPacked", template_flag(is_result || (x->kind.rows != ROWS_RAGGED && v->length > 1))},
+        {"isSkewed",
+         template_flag(x->kind.rows == ROWS_SKEWED && (v->n->op == OP_STORE || v->bytes >= 8))},
+        {"isShared", template_flag(!level_has_rows(v->n->level))},
+        {"isStashed", template_flag(!x->kind.is_held && vector_is_stashed(v))},
+        {"canStream", template_flag(can_stream(x, v))},
         {"isSecondHalf", template_flag(v->view.is_second_half)},
     }};
     bind_number(x, scope, "index", v->view.operand);
@@ -142,11 +157,11 @@ static list loads_of(writing *x, unsigned stage) {
     list loads = {0};
     for (size_t i = 0; i < x->w.vector_count; i++) {
         const staged_vector *v = &x->w.vectors[i];
-        bool is_early =
-            x->is_held && !v->address && (vector_streams(v) || x->variant->geometry.holds_columns);
+        bool is_early = x->kind.is_held && !v->address &&
+                        (vector_streams(v) || x->variant->geometry.holds_columns);
         if (v->n->op == OP_STORE || !((is_early ? 1 : v->stages) >> stage & 1))
             continue;
-        bool is_stashed = !x->is_held && vector_is_stashed(v),
+        bool is_stashed = !x->kind.is_held && vector_is_stashed(v),
              is_first = (unsigned)__builtin_ctzll(v->stages) == stage;
         template_scope *load = add(x, &loads);
         *load = x->views[i];
@@ -205,7 +220,7 @@ static void describe_stage(writing *x, unsigned stage, template_scope *scope) {
         {"sweeps", template_flag(step_count)},
         {"hasExchanges", template_flag(exchanges)},
         {"isLast", template_flag(stage + 1 == w->k->s.passes[w->pass].stage_count)},
-        {"placesChunks", template_flag(!x->is_held || stage == 0)},
+        {"placesChunks", template_flag(!x->kind.is_held || stage == 0)},
         {"rowFunction", stage_maths_of_row(w, stage)},
     }};
     bind_number(x, scope, "number", stage);
@@ -247,13 +262,14 @@ static const char *function_name(writing *x, unsigned number) {
     return module_format(x->w.m, "%s", variant_function(entry, number).name);
 }
 
-static void write_sweep(writing *x, template_scope *pass) {
+static void write_sweep(writing *x, template_scope *pass, bool sums_across) {
     pass_writer *w = &x->w;
-    unsigned stage_count = w->k->s.passes[w->pass].stage_count, stash_bytes = 0;
+    unsigned stage_count = w->k->s.passes[w->pass].stage_count, stash_bytes = 0, bytes = 0;
     list views = {0}, stages = {0};
     for (size_t i = 0; i < w->vector_count; i++) {
         describe_vector(x, &w->vectors[i], stash_bytes, add(x, &views));
         stash_bytes += vector_is_stashed(&w->vectors[i]) ? w->vectors[i].bytes : 0;
+        bytes += level_has_rows(w->vectors[i].n->level) ? w->vectors[i].bytes : 0;
     }
     for (unsigned i = 0; i < stage_count; i++)
         add(x, &stages);
@@ -264,6 +280,15 @@ static void write_sweep(writing *x, template_scope *pass) {
     for (unsigned i = stage_count; i-- > 0;)
         describe_stage(x, i, &stages.items[i]);
     template_bind(pass, "function", function_name(x, 2 * w->pass));
+    bool holds_rows = x->kind.is_held && stage_count > 1;
+    template_bind(pass, "holdsRows", template_flag(holds_rows));
+    template_bind(pass, "count", holds_rows ? "i32" : "i64");
+    template_bind(pass, "acrossRows", template_flag(sums_across));
+    template_bind(pass, "hasRounds",
+                  template_flag(sums_across || sweep_has_rounds(x->kind, w->m->target->backend)));
+    bind_number(x, pass, "recordBytes",
+                staged_bytes(w->k, w->pass, LEVEL_ROW, w->k->l.order.count));
+    bind_number(x, pass, "vectorBytes", bytes);
     bind_number(x, pass, "stashBytes", stash_bytes);
     bind_number(x, pass, "lastStage", stage_count - 1);
     bind_list(pass, "views", views);
@@ -276,6 +301,8 @@ static void write_sweep(writing *x, template_scope *pass) {
         stages.items[i].outer = pass;
         module_write(w->m, embedded_sweep_stage, &stages.items[i]);
     }
+    if (sums_across)
+        module_write(w->m, embedded_partials, pass);
     module_write(w->m, embedded_sweep, pass);
 }
 
@@ -318,13 +345,11 @@ static jit_status write_pass(writing *x, unsigned number) {
         return fail_memory();
     list columns = reductions_where(x, is_at_level, LEVEL_COLUMN);
     list tensors = reductions_where(x, is_at_level, LEVEL_TENSOR);
-    template_scope pass = {
-        {{"p", x->w.name}, {"acrossRows", template_flag(columns.count + tensors.count)}},
-        &x->kernel};
+    template_scope pass = {{{"p", x->w.name}}, &x->kernel};
     bind_list(&pass, "columnSums", columns);
     bind_list(&pass, "tensorSums", tensors);
     if (k->s.passes[number].stage_count)
-        write_sweep(x, &pass);
+        write_sweep(x, &pass, columns.count + tensors.count);
     if (staged_finishes(k, number, LEVEL_TENSOR) || staged_finishes(k, number, LEVEL_COLUMN))
         write_finish(x, &pass);
     return JIT_OK;
@@ -343,13 +368,11 @@ static void describe_kernel(writing *x) {
     }
     module_bind_kernel(m, x->variant, &x->kernel);
     bind_list(&x->kernel, "operands", operands);
-    template_bind(&x->kernel, "isHeld", template_flag(x->is_held));
+    template_bind(&x->kernel, "isHeld", template_flag(x->kind.is_held));
     template_bind(&x->kernel, "isWhole", template_flag(x->w.is_whole));
     bind_number(x, &x->kernel, "waveBits", (size_t)__builtin_ctz(family->wave));
-    bool moves_as_team = !x->w.is_whole && m->target->backend == BACKEND_CUDA;
-    template_bind(&x->kernel, "movesAsTeam", template_flag(moves_as_team));
-    if (moves_as_team && module_lacks(m, "", embedded_cuda_teams))
-        module_write(m, embedded_cuda_teams, &x->kernel);
+    if (x->kind.rows == ROWS_SKEWED && module_lacks(m, "", embedded_skewed))
+        module_write(m, embedded_skewed, &x->kernel);
     if (module_lacks(m, "", "SPREAD"))
         text_format(&m->kernels,
                     "// How many running results a lane has for each reduction along a row.\n"
@@ -359,9 +382,9 @@ static void describe_kernel(writing *x) {
         module_write(m, embedded_leading, &x->kernel);
 }
 
-static jit_status write_variant(module_writer *m, const kernel_variant *variant, bool is_held,
-                                bool is_whole) {
+jit_status sweep_write(module_writer *m, const kernel_variant *variant, sweep_kind kind) {
     const program *p = variant->program;
+    bool is_held = kind.is_held, is_whole = kind.rows == ROWS_WHOLE;
     if (!module_lacks(m, variant_entry(p, variant->source).name, embedded_sweep))
         return JIT_OK;
     staged_kernel k;
@@ -371,7 +394,7 @@ static jit_status write_variant(module_writer *m, const kernel_variant *variant,
                        .kernel_name = module_format(m, "%s", kernel_prefix(p).name),
                        .is_whole = is_whole},
                  .variant = variant,
-                 .is_held = is_held};
+                 .kind = kind};
     if (status == JIT_OK) {
         module_note_needs(m, p, &k.l);
         describe_kernel(&x);
@@ -380,16 +403,4 @@ static jit_status write_variant(module_writer *m, const kernel_variant *variant,
         status = write_pass(&x, number);
     staged_free(&k);
     return status;
-}
-
-jit_status sweep_write_held(module_writer *m, const kernel_variant *k) {
-    return write_variant(m, k, true, true);
-}
-
-jit_status sweep_write_looped(module_writer *m, const kernel_variant *k) {
-    return write_variant(m, k, false, true);
-}
-
-jit_status sweep_write_ragged(module_writer *m, const kernel_variant *k) {
-    return write_variant(m, k, false, false);
 }

@@ -28,7 +28,7 @@ typedef struct {
     uint32_t sweeps_last; // whether its last stage has work in each column
     uint32_t row_bytes, column_bytes, tensor_bytes; // of a partial result for each reduction
     uint32_t stash_bytes;                           // of a vector of each input that is read again
-    uint32_t load_bytes;                            // of a vector of each input that has rows
+    uint32_t store_bytes; // of the widest vector that it stores, in whole 8-byte words
     uint32_t finishes_columns, finishes_tensor;
 } pass_geometry;
 

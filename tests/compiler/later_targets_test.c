@@ -67,7 +67,8 @@ static void compile_every_variant(const char *arch) {
         program_free(p);
     }
     for (variant_id id = 0; id < VARIANT_COUNT; id++)
-        cr_expect(was_compiled[id], "no kernel has the %s variant", variant_name(id));
+        cr_expect(was_compiled[id] || strstr(variants[id]->needs ?: "", "NVIDIA"),
+                  "no kernel has the %s variant", variant_name(id));
 }
 
 Test(later_targets, gfx950) {

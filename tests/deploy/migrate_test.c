@@ -5,6 +5,10 @@
 //   kernels.db    one variant of each: x*x + 1 and the source for gfx90a, the gradient for gfx1030,
 //                 and x*3 for x86-64
 //   largest.pack  for x86-64, the i32 sum of 8,192 x's, which has the most nodes that it allowed
+// And 0.4.0 wrote these, in release_0.4.0.tar.xz:
+//   kernels.txt   x*3, an RMSNorm, and its weight's gradient
+//   old.pack      those, for gfx90a and x86-64
+//   kernels.db    those, for x86-64
 #include "base/files.h"
 #include "cache/pack.h"
 #include "deploy/manifest.h"
@@ -17,15 +21,16 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static void unpack(void) {
-    const char *archive = source_path("tests/deploy/fixtures/release_0.3.0.tar.xz");
+static void unpack(const char *release) {
+    const char *archive =
+        source_path(formatted("tests/deploy/fixtures/release_%s.tar.xz", release));
     cr_assert_eq(RUN("cmake", "-E", "tar", "xf", archive).status, 0);
 }
 
 static void set_up(void) {
     sandbox_enter_cpu();
     cr_assert(chdir(sandbox_path("")) == 0);
-    unpack();
+    unpack("0.3.0");
 }
 
 TestSuite(migrate, .init = set_up, .fini = sandbox_leave);
@@ -160,6 +165,29 @@ Test(migrate, packs_of_0_1_and_0_2_come_back_for_their_own_targets) {
     }
 }
 
+Test(migrate, kernels_with_levels_come_back_from_a_pack_and_a_cache_of_0_4) {
+    unpack("0.4.0");
+    const char *rms = "rms(x, w per column; eps) { x * rsqrt(mean(x*x) + eps) * w }";
+    float x[] = {2, -2}, w[] = {3, 5}, y[2] = {0};
+    jit_tensor t[] = {
+        {x, F32, 1, (int64_t[]){2}}, {w, F32, 1, (int64_t[]){2}}, {y, F32, 1, (int64_t[]){2}}};
+    const jit_call call = {0, t, 2, t + 2, 1, (jit_scalar[]){jit_real(0)}, 1};
+    assert_contains(ends_with(1, HIPJIT("prewarm", "kernels.txt", "--arch", "gfx90a", "-o",
+                                        "old.pack", "--check")),
+                    "hipjit prewarm old.pack -o old.pack");
+    ends_with(0, HIPJIT("prewarm", "old.pack", "-o", "new.pack"));
+    ends_with(0, HIPJIT("prewarm", "kernels.txt", "--arch", "x86-64,gfx90a", "-o", "fresh.pack"));
+    cr_assert(are_equal("new.pack", "fresh.pack"));
+    ends_with(0, HIPJIT("prewarm", "kernels.db", "-o", "cached.pack"));
+    ends_with(0,
+              HIPJIT("prewarm", "kernels.txt", "--arch", "x86-64", "-o", "cached.pack", "--check"));
+    ends_with(0, HIPJIT("prewarm", "old.pack", "--arch", "cpu", "-o", "host.pack"));
+    jit_context *c = served_by("host.pack");
+    assert_ok(jit_launch(jit_define_in(c, rms), &call));
+    cr_assert(y[0] == 3 && y[1] == -5);
+    jit_context_destroy(c);
+}
+
 Test(migrate, damage_is_named_and_nothing_is_written) {
     const char *cases[][2] = {
         {"UPDATE modules SET code = x'00' WHERE abi = 0",
@@ -176,13 +204,13 @@ Test(migrate, damage_is_named_and_nothing_is_written) {
         {"PRAGMA application_id = 0", "not a hipjit pack or cache"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        unpack();
+        unpack("0.3.0");
         change("old.pack", cases[i][0]);
         slice before = read_whole("old.pack");
         assert_contains(ends_with(1, HIPJIT("prewarm", "old.pack", "-o", "old.pack")), cases[i][1]);
         cr_assert(slices_equal(before, read_whole("old.pack")));
     }
-    unpack();
+    unpack("0.3.0");
     cr_assert(truncate("old.pack", 50000) == 0);
     assert_contains(ends_with(1, HIPJIT("prewarm", "old.pack", "-o", "new.pack")), "malformed");
 }

@@ -153,9 +153,10 @@ Test(random, kernels_compile_for_both_of_amds_waves) {
     for (uint64_t number = 0; number < 6; number++) {
         uint64_t seed = number;
         const char *kernel = random_kernel_of(F32, &seed).text;
-        outcome compiled = HIPJIT("compile", kernel, "--dtype", number < 5 ? "bf16" : "f64",
-                                  "--arch", number % 2 ? "gfx942" : "gfx1100", "--variant",
-                                  variant_name(VARIANT_HELD + number % 3));
+        const char *forms[] = {"held", "looped", "ragged"};
+        outcome compiled =
+            HIPJIT("compile", kernel, "--dtype", number < 5 ? "bf16" : "f64", "--arch",
+                   number % 2 ? "gfx942" : "gfx1100", "--variant", forms[number % 3]);
         cr_expect(compiled.status == 0, "%s: %s", kernel, compiled.err);
     }
 }

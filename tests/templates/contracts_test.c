@@ -21,18 +21,20 @@ static const struct {
     unsigned contract;
     const char *kernel, *digest;
 } pins[] = {
-    {VARIANT_TABLE, 1, "f(x: u8; s: i32) -> i16 { x + s }", "8cca0e596d68b9a4476b4f95f1150d94"},
-    {VARIANT_DENSE, 1, "f(a: i16, b: u8; s: i32) -> (i32, i8) { a + s, b }",
+    {VARIANT_TABLE, 2, "f(x: u8; s: i32) -> i16 { x + s }", "8cca0e596d68b9a4476b4f95f1150d94"},
+    {VARIANT_DENSE, 2, "f(a: i16, b: u8; s: i32) -> (i32, i8) { a + s, b }",
      "9e0dd4fa4760bfbbab722b370d136525"},
-    {VARIANT_ROWS, 1, "f(a: i16, b: u8; s: i32) -> (i32, i8) { a + s, b }",
+    {VARIANT_ROWS, 2, "f(a: i16, b: u8; s: i32) -> (i32, i8) { a + s, b }",
      "1e2d675535364fbbfa78393e34c60c0c"},
-    {VARIANT_TILE, 1, "f(a: i16, b: u8; s: i32) -> (i32, i8) { a + s, b }",
+    {VARIANT_TILE, 2, "f(a: i16, b: u8; s: i32) -> (i32, i8) { a + s, b }",
      "d1be2d89ced27b437c439d853295bdb8"},
-    {VARIANT_STRIDED, 1, "f(a: i16, b: u8; s: i32) -> (i32, i8) { a + s, b }",
+    {VARIANT_STRIDED, 2, "f(a: i16, b: u8; s: i32) -> (i32, i8) { a + s, b }",
      "52776224ce4551a981fee14ac7690dd5"},
-    {VARIANT_HELD, 1, WITH_LEVELS, "f04706fa3df4f166cc360423d1b64d0a"},
-    {VARIANT_LOOPED, 1, WITH_LEVELS, "ee1160f84bfe0a7bc01e70c2466f3a6f"},
-    {VARIANT_RAGGED, 1, WITH_LEVELS, "47f3c3157d96932c2dbec73fd25ae0cb"},
+    {VARIANT_HELD, 2, WITH_LEVELS, "9ffe7d1486b3071a109abe8870789d3c"},
+    {VARIANT_LOOPED, 2, WITH_LEVELS, "7616ddab8292ec6575acb262cea24f4c"},
+    {VARIANT_SKEWED_HELD, 2, WITH_LEVELS, "a6eb2c356a3368c278f4dc590f7c27e2"},
+    {VARIANT_SKEWED, 2, WITH_LEVELS, "2c063b0ef7a04f0c7e7767e50cd193ea"},
+    {VARIANT_RAGGED, 2, WITH_LEVELS, "5b59dd64df091c068188f76fc2ee24ac"},
 };
 
 static void add_without_comments_or_blanks(text *out, const char *source) {
@@ -59,6 +61,8 @@ static digest digest_on_gpus(const char *kernel, variant_id id) {
         target t;
         text source = {0};
         assert_ok(target_parse(name, &t));
+        if (!variants[id]->measure(p, &t, &(geometry){0}))
+            continue;
         assert_ok(emit_module(&k, 1, &t, &source, NULL));
         const char *start = strstr(source.data, k.source->arguments[0]);
         cr_assert(start);

@@ -52,11 +52,16 @@ static bool has_levels(variant_id variant) {
     return variant >= VARIANT_HELD;
 }
 
+static bool is_skewed(variant_id variant) {
+    return variant == VARIANT_SKEWED || variant == VARIANT_SKEWED_HELD;
+}
+
 Test(emit, source_has_no_header_and_none_of_the_users_text) {
     const char *targets[] = {"gfx942", "sm_90", "cpu"};
     for (size_t i = 0; i < COUNT_OF(targets); i++)
         for (variant_id variant = 0; variant < VARIANT_COUNT; variant++) {
-            if (variant == VARIANT_HELD && strcmp(targets[i], "cpu") == 0)
+            if ((variant == VARIANT_HELD && strcmp(targets[i], "cpu") == 0) ||
+                (is_skewed(variant) && strcmp(targets[i], "sm_90") != 0))
                 continue;
             const char *op = has_levels(variant) ? "softmax" : "sin";
             const char *source =

@@ -32,7 +32,7 @@ static jit_status plan(const job *j, launch_sink *sink) {
 
 const variant dense_variant = {
     .source = {.name = "dense",
-               .contract = 1,
+               .contract = 2,
                .write = elementwise_write,
                .arguments = {embedded_dense_arguments},
                .templates = {embedded_contiguous, embedded_dense}},

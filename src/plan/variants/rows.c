@@ -48,7 +48,7 @@ static jit_status plan(const job *j, launch_sink *sink) {
 
 const variant rows_variant = {
     .source = {.name = "rows",
-               .contract = 1,
+               .contract = 2,
                .write = elementwise_write,
                .arguments = {embedded_walk_arguments},
                .templates = {embedded_walk, embedded_rows},

@@ -76,7 +76,7 @@ static jit_status plan(const job *j, launch_sink *sink) {
 
 const variant strided_variant = {
     .source = {.name = "strided",
-               .contract = 1,
+               .contract = 2,
                .write = elementwise_write,
                .arguments = {embedded_walk_arguments},
                .templates = {embedded_walk, embedded_strided},

@@ -69,11 +69,10 @@ static partials partials_of(const planning *x, unsigned number) {
         return (partials){0};
     unsigned shared_bits =
         MIN(x->cut.team_bits + d->row_bits, (unsigned)__builtin_ctz(x->j->machine->family->wave));
-    partials p = {d->row_blocks << d->row_bits,
+    partials p = {d->row_blocks << (d->row_bits - d->merged_bits),
                   d->row_blocks * d->piece_blocks * (dealing_lanes(d, &x->cut) >> shared_bits)};
     if (dealt->is_split)
-        p.columns_at =
-            pass->row_bytes * (size_t)sweep_padded(sweep_padded(dealt->rows) * x->cut.pieces);
+        p.columns_at = pass->row_bytes * (size_t)sweep_padded(dealt->rows * x->cut.pieces);
     p.tensor_at = p.columns_at + pass->column_bytes *
                                      (size_t)(p.of_columns * sweep_padded(x->j->layout->extent[0]));
     p.size = p.tensor_at + pass->tensor_bytes * (size_t)sweep_padded(p.of_tensor);
@@ -90,6 +89,9 @@ static jit_status sweep(planning *x, unsigned number, const dealing *d, unsigned
     shape->writes = (unsigned char)writes;
     shape->stash_chunks = (unsigned char)d->stash_chunks;
     shape->stash_at = d->stash_at;
+    shape->transit_at = d->transit_at;
+    shape->transit_step = d->transit_step;
+    shape->merged_bits = d->merged_bits;
     shape->piece_slots = d->piece_slots;
     shape->row_rounds = d->row_rounds;
     shape->pieces = d->pieces;
@@ -179,7 +181,7 @@ static jit_status plan_pass(planning *x, unsigned number) {
     return pass->finishes_columns || pass->finishes_tensor ? finish_pass(x, number, &p) : JIT_OK;
 }
 
-jit_status sweep_plan(const job *j, bool is_held, launch_sink *sink) {
+jit_status sweep_plan(const job *j, sweep_kind kind, launch_sink *sink) {
     const geometry *g = j->geometry;
     planning x; // too large to clear on every launch
     x.j = j;
@@ -193,7 +195,7 @@ jit_status sweep_plan(const job *j, bool is_held, launch_sink *sink) {
             : 0;
     size_t most = 0;
     for (unsigned i = 0; i < g->pass_count; i++) {
-        if (g->passes[i].stages && !sweep_deal(j, &cut, &g->passes[i], is_held, &x.dealt[i]))
+        if (g->passes[i].stages && !sweep_deal(j, &cut, &g->passes[i], kind, &x.dealt[i]))
             return fail(JIT_ERROR_ARGUMENT, "the rows are too long for the sums per column of %s",
                         j->program->name);
         most = MAX(most, partials_of(&x, i).size);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "plan/variant.h"
+#include "templates/sweep_source.h"
 
 // How a row is cut. It follows from the row's length, the stride along it and the kernel alone,
 // which is what makes a row's results the same in any batch and in every variant.
@@ -18,7 +19,7 @@ typedef struct {
     unsigned row_bits, piece_slots, row_rounds;
     unsigned pieces, piece_chunks;
     int64_t piece_blocks, row_blocks;
-    unsigned stash_chunks, stash_at, shared_bytes;
+    unsigned merged_bits, stash_chunks, stash_at, transit_at, transit_step, shared_bytes;
 } dealing;
 
 // How a pass is dealt.
@@ -29,9 +30,11 @@ typedef struct {
     dealing last;
 } pass_dealing;
 
-// False if the variant cannot take the pass. With `is_held`, each team has one chunk of a row.
-bool sweep_deal(const job *j, const row_cut *cut, const pass_geometry *pass, bool is_held,
+// False if the variant cannot take the pass.
+bool sweep_deal(const job *j, const row_cut *cut, const pass_geometry *pass, sweep_kind kind,
                 pass_dealing *dealt);
+// Whether it can take every pass.
+bool sweep_can_deal(const job *j, sweep_kind kind);
 // The launch that only writes what is per row.
 dealing sweep_deal_rows(const job *j, const row_cut *cut, int64_t rows);
 
@@ -45,4 +48,4 @@ static inline int64_t sweep_padded(int64_t count) {
 }
 
 bool sweep_measure(const program *p, const target *t, geometry *g);
-jit_status sweep_plan(const job *j, bool is_held, launch_sink *sink);
+jit_status sweep_plan(const job *j, sweep_kind kind, launch_sink *sink);

@@ -1,56 +1,7 @@
-// Cutting a row into pieces, and dealing rows and pieces to the teams of a grid.
+// Dealing rows and pieces to the teams of a grid.
 #include "plan/variants/sweep.h"
 
-#include <math.h>
-#include <stdlib.h>
 #include <sys/param.h>
-
-// Where a row's elements lie far apart, its neighbours are the nearer ones.
-static bool is_strided(const job *j) {
-    const layout *l = j->layout;
-    for (unsigned i = 0; i < l->first_output; i++)
-        if (j->program->forms[i].level == LEVEL_ELEMENT &&
-            llabs(l->stride[0][i]) >= job_tuning(j)->sweep.far_stride)
-            return true;
-    return false;
-}
-
-// Where a row takes a few teams, narrower ones may fit it better. Each lane has a fixed cost.
-static unsigned best_fit(const job *j, int64_t vectors, unsigned widest) {
-    int64_t lanes = howmany(vectors, j->geometry->lane_vectors);
-    unsigned best = widest;
-    if (lanes <= 1 << widest)
-        return best;
-    for (int bits = (int)widest - 1; bits >= 0 && lanes <= 1 << 2 * bits; bits--)
-        if (100 * roundup(lanes, 1 << bits) <=
-            job_tuning(j)->sweep.better_fit * roundup(lanes, 1 << best))
-            best = (unsigned)bits;
-    return best;
-}
-
-// A team is as small as holds the row, but wide enough for its loads to fill sectors. With a team
-// of one, neighbouring lanes take neighbouring rows. Pieces grow with the root of the row, so that
-// gathering their results costs a team about as much as a fixed share of its own piece.
-row_cut sweep_cut(const job *j) {
-    const geometry *g = j->geometry;
-    const tuning *tuned = job_tuning(j);
-    int64_t vectors = howmany(j->layout->extent[0], g->width);
-    unsigned bits = MAX(bits_to_hold(howmany(vectors, g->lane_vectors)),
-                        bits_to_hold(MIN(vectors, tuned->sweep.narrowest_team)));
-    bits = is_strided(j)
-               ? 0
-               : MIN(bits, bits_to_hold(MIN(j->machine->family->wave, tuned->sweep.widest_team)));
-    row_cut cut = {.team_bits = MAX(best_fit(j, vectors, bits), bits_to_hold(g->group / g->width))};
-    int64_t turns = MAX(howmany(vectors, (int64_t)1 << cut.team_bits), 1);
-    cut.vectors = (unsigned)howmany(turns, howmany(turns, g->lane_vectors));
-    cut.chunks = howmany(turns, cut.vectors);
-    int64_t free_pieces = (int64_t)tuned->sweep.gathered_each << cut.team_bits;
-    cut.piece_chunks = cut.chunks <= free_pieces
-                           ? 1
-                           : (unsigned)ceil(sqrt((double)cut.chunks / (double)free_pieces));
-    cut.pieces = (unsigned)howmany(cut.chunks, cut.piece_chunks);
-    return cut;
-}
 
 // The fewest rows in a block: a GPU's blocks are whole waves.
 static unsigned least_row_bits(const job *j, const row_cut *cut) {
@@ -78,20 +29,17 @@ static unsigned even_slots(unsigned pieces, unsigned most) {
 static void deal_rows(const job *j, const row_cut *cut, const pass_geometry *sums, int64_t rows,
                       dealing *d) {
     const tuning *tuned = job_tuning(j);
+    unsigned full =
+        sums && sums->column_bytes ? tuned->sweep.merged_lanes : tuned->sweep.block_lanes;
     d->row_bits = least_row_bits(j, cut);
-    while (2 * dealing_lanes(d, cut) <= MIN(tuned->sweep.block_lanes, j->geometry->lanes) &&
-           rows >> d->row_bits > j->machine->units)
+    while (2 * dealing_lanes(d, cut) <= MIN(full, j->geometry->lanes) &&
+           (rows >> d->row_bits) * d->piece_blocks > j->machine->units)
         d->row_bits++;
     int64_t sets = howmany(rows, (int64_t)1 << d->row_bits), lanes = dealing_lanes(d, cut);
     int64_t block_columns = howmany(j->layout->extent[0] + j->geometry->width, d->piece_blocks);
     int64_t rounds = MAX(tuned->sweep.block_elements / (block_columns << d->row_bits), 1);
     if (sums && (sums->column_bytes || sums->tensor_bytes)) {
-        // Past what keeps the memory busy, more blocks only leave more partial sums.
-        int64_t resident = resident_lanes(j);
-        if (sums->column_bytes && sums->stages == 1)
-            resident = MIN(resident,
-                           tuned->sweep.streamed_bytes / MAX(cut->vectors * sums->load_bytes, 1));
-        int64_t at_once = MAX(j->machine->units, 1) * MAX(resident / lanes, 1);
+        int64_t at_once = MAX(j->machine->units, 1) * MAX(resident_lanes(j) / lanes, 1);
         int64_t blocks = MAX(at_once / d->piece_blocks, 1);
         int64_t times = sums->column_bytes ? howmany(sets, blocks * tuned->sweep.longest_sum) : 1;
         rounds = howmany(sets, blocks * MAX(times, 1));
@@ -142,46 +90,70 @@ dealing sweep_deal_rows(const job *j, const row_cut *cut, int64_t rows) {
     return d;
 }
 
-// A row that its block can keep in shared memory is read once. As many blocks as have room for that
-// share a unit, and its lanes.
-static unsigned lanes_for_stash(const job *j, const row_cut *cut, const pass_geometry *pass) {
+// A row that its block can keep in shared memory is read once, and the cache is likely to have a
+// small remainder. This gives how many blocks have room for that in a unit.
+static unsigned blocks_for_stash(const job *j, const row_cut *cut, const pass_geometry *pass,
+                                 const dealing *d) {
     const tuning *tuned = job_tuning(j);
     int64_t bytes = (cut->chunks * cut->vectors * pass->stash_bytes)
                     << (cut->team_bits + least_row_bits(j, cut));
-    int64_t blocks = MAX(j->geometry->shared_bytes / (bytes + tuned->sweep.shared_overhead), 1);
-    return (unsigned)MAX(resident_lanes(j) / blocks, tuned->sweep.block_lanes);
+    int64_t room =
+        (int64_t)j->geometry->shared_bytes - (int64_t)resident_lanes(j) * d->transit_step;
+    int64_t blocks =
+        room / (bytes * tuned->sweep.least_stashed / 100 + tuned->sweep.shared_overhead);
+    return (unsigned)MAX(MIN(blocks, resident_lanes(j) / tuned->sweep.block_lanes), 1);
 }
 
 // Each block takes whole rows. False if it cannot.
 static bool deal_together(const job *j, const row_cut *cut, const pass_geometry *pass, int64_t rows,
                           bool is_held, dealing *d) {
     const tuning *tuned = job_tuning(j);
-    unsigned most = slots_in(j, cut, j->geometry->lanes);
+    unsigned most = slots_in(j, cut, j->geometry->lanes), blocks = 1;
     bool one_each = is_held || pass->column_bytes,
          stashes = !is_held && tuned->sweep.shared_overhead;
     if (one_each && (cut->chunks > most || cut->piece_chunks > 1 ||
                      (is_held && cut->pieces > 1U << cut->team_bits)))
         return false;
-    if (!one_each && rows > j->machine->units)
-        most = slots_in(j, cut, stashes ? lanes_for_stash(j, cut, pass) : tuned->sweep.block_lanes);
-    *d = (dealing){.pieces = cut->pieces, .piece_chunks = cut->piece_chunks, .piece_blocks = 1};
+    if (!one_each && rows > j->machine->units) {
+        blocks = stashes ? blocks_for_stash(j, cut, pass, d) : 1;
+        most = slots_in(j, cut, stashes ? resident_lanes(j) / blocks : tuned->sweep.block_lanes);
+    }
+    d->pieces = cut->pieces;
+    d->piece_chunks = cut->piece_chunks;
+    d->piece_blocks = 1;
     d->piece_slots = even_slots(d->pieces, most);
     deal_rows(j, cut, pass, rows, d);
 
     int64_t partials =
         cut->pieces > 1 ? pass->row_bytes * sweep_padded((int64_t)cut->pieces << (d->row_bits + 1))
                         : 0;
-    if (partials > j->geometry->shared_bytes)
+    int64_t taken = partials + (int64_t)dealing_lanes(d, cut) * d->transit_step;
+    if (taken > j->geometry->shared_bytes)
         return false;
     d->stash_at = d->shared_bytes = (unsigned)partials;
     unsigned chunk_bytes = dealing_lanes(d, cut) * cut->vectors * pass->stash_bytes;
     if (stashes && chunk_bytes) {
         int64_t own = (int64_t)howmany(d->pieces, d->piece_slots) * d->piece_chunks;
-        d->stash_chunks = (unsigned)MIN(MIN(own, UINT8_MAX),
-                                        (j->geometry->shared_bytes - partials) / chunk_bytes);
+        int64_t room =
+            j->geometry->shared_bytes / blocks - tuned->sweep.shared_overhead / 2 - taken;
+        d->stash_chunks = (unsigned)MIN(MIN(own, UINT8_MAX), MAX(room, 0) / chunk_bytes);
         d->shared_bytes += d->stash_chunks * chunk_bytes;
     }
     return true;
+}
+
+// After the stash comes the way out for skewed rows. Once the rows are done, the same memory serves
+// to add up their sums per column.
+static void finish_shared(const job *j, const row_cut *cut, const pass_geometry *pass, dealing *d) {
+    const geometry *g = j->geometry;
+    d->transit_at = d->shared_bytes;
+    d->shared_bytes += dealing_lanes(d, cut) * d->transit_step;
+    size_t merging =
+        (size_t)dealing_lanes(d, cut) / 2 * g->lane_vectors * g->width * pass->column_bytes;
+    if (d->row_bits && merging <= g->shared_bytes) {
+        d->merged_bits = d->row_bits;
+        d->shared_bytes = MAX(d->shared_bytes, (unsigned)merging);
+    }
 }
 
 // Long rows are split among blocks if there are too few to keep every unit busy to the end. That
@@ -194,10 +166,10 @@ static bool pays_to_split(const job *j, const row_cut *cut, const pass_geometry 
                       job_tuning(j)->sweep.split_below[pass->stash_bytes != 0];
 }
 
-bool sweep_deal(const job *j, const row_cut *cut, const pass_geometry *pass, bool is_held,
-                pass_dealing *dealt) {
-    int64_t rows = pass->has_rows ? j->layout->rows : 1;
-    *dealt = (pass_dealing){rows};
+static bool deal_pass(const job *j, const row_cut *cut, const pass_geometry *pass, bool is_held,
+                      pass_dealing *dealt) {
+    const dealing fresh = dealt->last;
+    int64_t rows = dealt->rows;
     if (pass->stages <= 1)
         return deal_chunks(j, cut, pass, rows, is_held, &dealt->last);
     if ((is_held || !pays_to_split(j, cut, pass, rows)) &&
@@ -205,7 +177,33 @@ bool sweep_deal(const job *j, const row_cut *cut, const pass_geometry *pass, boo
         return true;
     dealt->is_split = true;
     dealt->early = (dealing){.pieces = cut->pieces, .piece_chunks = cut->piece_chunks};
-    dealt->last = (dealing){0};
+    dealt->last = fresh;
     return !is_held && deal_apart(j, cut, NULL, rows, false, &dealt->early) &&
            deal_chunks(j, cut, pass, rows, false, &dealt->last);
+}
+
+bool sweep_deal(const job *j, const row_cut *cut, const pass_geometry *pass, sweep_kind kind,
+                pass_dealing *dealt) {
+    *dealt = (pass_dealing){pass->has_rows ? j->layout->rows : 1};
+    if (kind.rows == ROWS_SKEWED)
+        dealt->last.transit_step = cut->vectors * pass->store_bytes;
+    if (!deal_pass(j, cut, pass, kind.is_held, dealt))
+        return false;
+    finish_shared(j, cut, pass, &dealt->last);
+    return MAX(dealt->last.row_rounds, dealt->early.row_rounds) == 1 || pass->column_bytes ||
+           pass->tensor_bytes || sweep_has_rounds(kind, j->machine->family->backend);
+}
+
+bool sweep_can_deal(const job *j, sweep_kind kind) {
+    // Short of this size, only a row that is too long to hold stands in the way.
+    if (!kind.is_held &&
+        j->layout->rows < INT32_MAX / 4 / (j->layout->extent[0] + j->geometry->lanes))
+        return true;
+    row_cut cut = sweep_cut(j);
+    pass_dealing dealt;
+    for (unsigned i = 0; i < j->geometry->pass_count; i++)
+        if (j->geometry->passes[i].stages &&
+            !sweep_deal(j, &cut, &j->geometry->passes[i], kind, &dealt))
+            return false;
+    return true;
 }

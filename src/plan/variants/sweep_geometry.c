@@ -24,7 +24,8 @@ static bool measure_pass(const staged_kernel *k, unsigned number, pass_geometry 
                             .tensor_bytes = staged_bytes(k, number, LEVEL_TENSOR, count),
                             .finishes_columns = staged_finishes(k, number, LEVEL_COLUMN),
                             .finishes_tensor = staged_finishes(k, number, LEVEL_TENSOR)};
-    lane_load own = {.of_row = pass->column_bytes * k->width};
+    // Sums per column need few temporaries beside them, so they count by half.
+    lane_load own = {.of_row = pass->column_bytes * k->width / 2};
     for (size_t i = 0; i < count; i++) {
         const node *n = k->l.order.nodes[i];
         bool has_columns = level_has_columns(node_reduces(n) ? node_domain(n).level : n->level);
@@ -41,7 +42,8 @@ static bool measure_pass(const staged_kernel *k, unsigned number, pass_geometry 
          v++) {
         if (v->n->op != OP_STORE)
             *(level_has_rows(v->n->level) ? &own.of_row : &own.of_columns) += v->bytes;
-        pass->load_bytes += v->n->op != OP_STORE && level_has_rows(v->n->level) ? v->bytes : 0;
+        else
+            pass->store_bytes = MAX(pass->store_bytes, roundup(v->bytes, 8));
         pass->stash_bytes += vector_is_stashed(v) ? v->bytes : 0;
     }
     *load = (lane_load){MAX(load->of_row, own.of_row), MAX(load->of_columns, own.of_columns),
@@ -74,10 +76,10 @@ bool sweep_measure(const program *p, const target *t, geometry *g) {
     lane_load load = {0};
     if (!measure_passes(p, t, true, g, &load) || !measure_passes(p, t, false, g, &(lane_load){0}))
         return false;
-    // Where two vectors would not fit in a lane's registers, half as many lanes have twice as many.
-    unsigned share = 2 * load.of_row > tuned->sweep.held_bytes && t->backend != BACKEND_CPU ? 2 : 1;
-    unsigned room = share * tuned->sweep.held_bytes;
-    g->lanes /= share;
+    // Where too few vectors would fit in a lane's registers, half as many lanes have more.
+    bool is_heavy = tuned->sweep.least_held * load.of_row > tuned->sweep.held_bytes[0];
+    unsigned room = tuned->sweep.held_bytes[is_heavy];
+    g->lanes = is_heavy ? tuned->sweep.heavy_lanes : g->lanes;
     g->lane_vectors = MAX(tuned->sweep.lane_elements / g->width, 1);
     while (g->lane_vectors > 1 &&
            (g->lane_vectors * load.of_row > room ||

@@ -1,17 +1,16 @@
-// The three variants of a kernel with levels. They come from the same templates, and give the same
-// bits: each after the first takes more layouts, in longer code.
+// The variants of a kernel with levels. They come from the same templates, and give the same bits:
+// each after the first takes more layouts, in longer code.
 #include "embedded.h"
 #include "plan/variants/sweep.h"
 #include "templates/staged.h"
-#include "templates/sweep_source.h"
 
 #include <sys/param.h>
 
-// Whether every row is whole vectors, and each operand's are contiguous and aligned.
-static bool is_whole(const job *j) {
+// Whether each operand's rows are contiguous, and if asked, whole and aligned vectors too.
+static bool has_packed_rows(const job *j, bool whole) {
     const layout *l = j->layout;
     const program *p = j->program;
-    uint64_t misfit = (uint64_t)l->extent[0] & (j->geometry->width - 1);
+    uint64_t misfit = (uint64_t)l->extent[0] & (j->geometry->width - 1), gaps = 0;
     for (const operand_view *v = p->views; v < p->views + p->view_count; v++) {
         unsigned i = v->operand, length = view_length(*v, j->geometry->width);
         if (length == 1 || !level_has_columns(p->forms[i].level) || layout_is_empty(l, i))
@@ -19,64 +18,61 @@ static bool is_whole(const job *j) {
         uint64_t places = (uintptr_t)l->data[i];
         for (unsigned d = 1; d < l->rank; d++)
             places |= (uint64_t)l->stride[d][i] * l->size[i];
-        misfit |= (places & (MIN(length * l->size[i], 16) - 1)) | (uint64_t)(l->stride[0][i] ^ 1);
+        misfit |= places & (MIN(length * l->size[i], 16) - 1);
+        gaps |= (uint64_t)(l->stride[0][i] ^ 1);
     }
-    return !misfit;
+    return !gaps && !(whole && misfit);
 }
 
-static bool can_hold(const job *j) {
-    if (!is_whole(j))
+static bool allows(const job *j, sweep_kind kind) {
+    return kind.rows == ROWS_RAGGED ||
+           (has_packed_rows(j, kind.rows == ROWS_WHOLE) && sweep_can_deal(j, kind));
+}
+
+// The CPU's cache holds a row as well as its registers would. Off NVIDIA's GPUs, the ragged
+// variant's wide accesses need no alignment.
+static bool measure(const program *p, const target *t, sweep_kind kind, geometry *g) {
+    const tuning *tuned = t->family->tuning;
+    if ((kind.is_held && tuned->sweep.widest_team == 1) ||
+        (kind.rows == ROWS_SKEWED && t->backend != BACKEND_CUDA) || !sweep_measure(p, t, g))
         return false;
-    row_cut cut = sweep_cut(j);
-    pass_dealing dealt;
-    for (unsigned i = 0; i < j->geometry->pass_count; i++)
-        if (j->geometry->passes[i].stages &&
-            !sweep_deal(j, &cut, &j->geometry->passes[i], true, &dealt))
-            return false;
-    return true;
+    // Addresses and masks would not fit in the registers that the largest block leaves to a lane.
+    if (kind.rows == ROWS_RAGGED)
+        g->lanes = MIN(g->lanes, tuned->largest_block / 2);
+    if (kind.rows != ROWS_SKEWED)
+        return true;
+    for (const pass_geometry *pass = g->passes; pass < g->passes + g->pass_count; pass++)
+        while (2 * g->lanes * g->lane_vectors * pass->store_bytes > g->shared_bytes)
+            g->lanes /= 2;
+    return g->lanes >= t->family->wave;
 }
 
-// The CPU's cache holds a row as well as its registers would.
-static bool measure_held(const program *p, const target *t, geometry *g) {
-    return t->family->tuning->sweep.widest_team > 1 && sweep_measure(p, t, g);
-}
+#define SWEEP(id, needs_, ...)                                                                     \
+    static const sweep_kind id##_kind = {__VA_ARGS__};                                             \
+    static jit_status write_##id(struct module_writer *m, const kernel_variant *k) {               \
+        return sweep_write(m, k, id##_kind);                                                       \
+    }                                                                                              \
+    static bool measure_##id(const program *p, const target *t, geometry *g) {                     \
+        return measure(p, t, id##_kind, g);                                                        \
+    }                                                                                              \
+    static bool allows_##id(const job *j) {                                                        \
+        return allows(j, id##_kind);                                                               \
+    }                                                                                              \
+    static jit_status plan_##id(const job *j, launch_sink *sink) {                                 \
+        return sweep_plan(j, id##_kind, sink);                                                     \
+    }                                                                                              \
+    const variant id##_variant = {.source = {.name = #id,                                          \
+                                             .contract = 2,                                        \
+                                             .write = write_##id,                                  \
+                                             .arguments = {embedded_sweep_arguments},              \
+                                             .computes_indices = true},                            \
+                                  .measure = measure_##id,                                         \
+                                  .needs = needs_ "a kernel with levels or reductions",            \
+                                  .allows = allows_##id,                                           \
+                                  .plan = plan_##id}
 
-// Its addresses and masks would not fit in the registers that the largest block leaves to a lane.
-static bool measure_ragged(const program *p, const target *t, geometry *g) {
-    bool fits = sweep_measure(p, t, g);
-    g->lanes = MIN(g->lanes, t->family->tuning->largest_block / 2);
-    return fits;
-}
-
-static jit_status plan_held(const job *j, launch_sink *sink) {
-    return sweep_plan(j, true, sink);
-}
-
-static jit_status plan_looped(const job *j, launch_sink *sink) {
-    return sweep_plan(j, false, sink);
-}
-
-#define SOURCE(variant)                                                                            \
-    {                                                                                              \
-        .name = #variant, .contract = 1, .write = sweep_write_##variant,                           \
-        .arguments = {embedded_sweep_arguments}, .computes_indices = true                          \
-    }
-#define NEEDS "a kernel with levels or reductions"
-
-// Contiguous, aligned rows that fit in a block's registers.
-const variant held_variant = {.source = SOURCE(held),
-                              .measure = measure_held,
-                              .needs = "a GPU, and " NEEDS,
-                              .allows = can_hold,
-                              .plan = plan_held};
-
-// Contiguous, aligned rows of any length.
-const variant looped_variant = {.source = SOURCE(looped),
-                                .measure = sweep_measure,
-                                .needs = NEEDS,
-                                .allows = is_whole,
-                                .plan = plan_looped};
-
-// Any length, alignment and strides.
-const variant ragged_variant = {
-    .source = SOURCE(ragged), .measure = measure_ragged, .needs = NEEDS, .plan = plan_looped};
+SWEEP(held, "a GPU, and ", ROWS_WHOLE, true);
+SWEEP(looped, "", ROWS_WHOLE, false);
+SWEEP(skewed_held, "an NVIDIA GPU, and ", ROWS_SKEWED, true);
+SWEEP(skewed, "an NVIDIA GPU, and ", ROWS_SKEWED, false);
+SWEEP(ragged, "", ROWS_RAGGED, false);

@@ -77,7 +77,7 @@ static jit_status plan_constants(const job *j, launch_sink *sink) {
 
 const variant table_variant = {
     .source = {.name = "table",
-               .contract = 1,
+               .contract = 2,
                .write = elementwise_write,
                .arguments = {embedded_dense_arguments},
                .templates = {embedded_contiguous, embedded_table}},

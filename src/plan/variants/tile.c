@@ -179,7 +179,7 @@ static jit_status plan(const job *j, launch_sink *sink) {
 
 const variant tile_variant = {
     .source = {.name = "tile",
-               .contract = 1,
+               .contract = 2,
                .write = elementwise_write,
                .arguments = {embedded_walk_arguments, embedded_tile_arguments},
                .templates = {embedded_walk, embedded_tile_elements, embedded_tile},

@@ -34,6 +34,8 @@ enum { WRITES_FINE = 1, WRITES_COARSE = 2 };
         unsigned partials;  /* for each row: the pieces of the stages that reduce */               \
         unsigned gatherers; /* of a team's lanes, how many share the gathering of those */         \
         unsigned stash_at;  /* in shared memory, after the rows' partial results */                \
+        unsigned transit_at, transit_step; /* there too, for each lane: see skewed.hip */          \
+        unsigned merged_bits; /* of row_bits, for rows whose sums per column the block adds up */  \
         unsigned column_partials, tensor_partials;                                                 \
         long_divisor piece_blocks; /* that share a set of rows */                                  \
         char *row_scratch;         /* null where a block has whole rows, and uses shared memory */ \

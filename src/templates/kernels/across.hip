@@ -13,10 +13,17 @@ DEVICE void $p_combine_$level(const $k_sweep *args, char *shared, char *scratch,
         $kind $name = start_$kind();
         $type lost_$name = 0;
         // @end
-        IN_FOURS
-        for (i64 i = lane >> bits; i < (column < columns ? count : 0); i += lanes >> bits) {
+        const u32 end = column < columns ? count : 0, step = lanes >> bits;
+        ROLLED
+        for (u32 next = lane >> bits; next < end; next += 8 * step) {
             // @each members
-            gather_$kind(&$name, &lost_$name, from_$name[i * pitch]);
+            $kind more_$name[8];
+            load_partials_$kind(more_$name, 8, (const char *)(from_$name + next * pitch),
+                                step * pitch * sizeof($kind), step, end - next);
+            // @end
+            // @each members
+            fold_$kind(more_$name, 8);
+            gather_$kind(&$name, &lost_$name, more_$name[0]);
             // @end
         }
         // @each members

@@ -117,6 +117,25 @@ DEVICE void fold_$kind($kind *all, const int count) {
     fold_half_$kind(all, count / 64);
 }
 
+// Loads `count` of them, `pitch` bytes apart, before any is waited for. Their numbers rise by
+// `step`, and there are none from `end` on.
+DEVICE void load_partials_$kind($kind *all, const u32 count, const char *from, i64 pitch, u32 step,
+                                u32 end) {
+    UNROLLED
+    for (u32 i = 0; i < count; i++, from += pitch)
+        all[i] = !i || i * step < end ? *(const $kind *)from : start_$kind();
+}
+
+// Few vectors are short, so a branch spares the others.
+DEVICE void cut_short_$kind($kind *all, const int count, i32 kept) {
+    if (__builtin_expect(kept >= count, 1))
+        return;
+    UNROLLED
+    for (int i = 0; i < count; i++)
+        if (i >= kept)
+            all[i] = start_$kind();
+}
+
 DEVICE void fold_group_$kind($kind *all, const int count, i32 is_there) {
     fold_$kind(all, count);
     if (!is_there)

@@ -1,21 +1,43 @@
 // @if reductions
-// Leaves in each of `count` neighbouring lanes the combination of all their results.
+// Leaves in each of `count` neighbouring lanes the combination of all their results. Scaled sums
+// agree on their scale first, so that each is rescaled only once.
 DEVICE void $s_share(const $k_sweep *args, $p_lane *state, u32 count) {
+    // @each reductions
+    // @if isScaledSum
+    EACH_LANE (lane, $k_lanes(args))
+        OWN(state, lane)->$name_chunk[0] = OWN(state, lane)->$name;
+    // @end
+    // @end
     EACH_FLIP (flip, 1, count) {
         // @each reductions
+        // @if isScaledSum
+        EACH_LANE (lane, $k_lanes(args)) {
+            $p_lane *s = OWN(state, lane);
+            s->$name_other.value = swap_$type(OTHER_LANE(state, lane, flip)->$name.value, flip);
+        }
+        EACH_LANE (lane, $k_lanes(args)) {
+            $p_lane *s = OWN(state, lane);
+            s->$name.value = larger_$type(s->$name.value, s->$name_other.value);
+        }
+        // @else
         combine_lanes_$kind(state, $k_lanes(args), $name, $name_other, flip);
         // @end
+        // @end
     }
+    // @each reductions
+    // @if isScaledSum
+    EACH_LANE (lane, $k_lanes(args)) {
+        $p_lane *s = OWN(state, lane);
+        s->$name_sum.value = s->$name.extra * rescaling_$kind(s->$name_chunk[0], s->$name.value);
+    }
+    EACH_FLIP (flip, 1, count)
+        combine_lanes_$sumKind(state, $k_lanes(args), $name_sum, $name_sum_other, flip);
+    EACH_LANE (lane, $k_lanes(args))
+        OWN(state, lane)->$name.extra = OWN(state, lane)->$name_sum.value;
+    // @end
+    // @end
 }
 
-// Partial results lie piece by piece, each with those of `count` rows.
-// @each reductions
-DEVICE $kind *$p_partial_$name(const $k_sweep *args, char *memory, i64 count, u32 piece, i64 row) {
-    return ($kind *)(memory + $offset * $k_padded(count * args->shape.partials)) + piece * count +
-           row;
-}
-
-// @end
 // @end
 // @if sweeps
 DEVICE void $s_chunk(const $k_sweep *args, $p_lane *state, char *shared, u32 chunk) {
@@ -32,12 +54,22 @@ DEVICE void $s_chunk(const $k_sweep *args, $p_lane *state, char *shared, u32 chu
             // @end
             $p_load_$name(args, s);
         // @end
+        // @if loads
+        END_OF_LOADS();
+        // @end
         // @each loads
         // @if fillsStash
         EACH_IN_TURN (i, $laneVectors)
             if (chunk < args->shape.stash_chunks && i < args->shape.vectors)
                 *$p_stash_$name(args, shared, lane, chunk, i) = s->$name[i];
         // @end
+        // @end
+        // @each lateStores
+        // What an earlier chunk left would take up registers all along.
+        EACH_IN_TURN (i, IS_CPU ? 0 : $laneVectors) {
+            $vector none = {0};
+            s->$name[i] = none;
+        }
         // @end
         // @each gathered
         for (u32 i = 0; i < SPREAD; i++)
@@ -69,7 +101,7 @@ DEVICE void $s_chunk(const $k_sweep *args, $p_lane *state, char *shared, u32 chu
     }
     // @each lateStores
     EACH_LANE (lane, lanes)
-        $p_store_$name(args, OWN(state, lane));
+        $p_store_$name(args, OWN(state, lane), shared, lane);
     // @end
     // @each gathered
     EACH_LANE (lane, lanes) {
@@ -85,9 +117,10 @@ DEVICE void $s_chunk(const $k_sweep *args, $p_lane *state, char *shared, u32 chu
 
 // @end
 // One stage for a block's rows: the sweep along them, unless an earlier launch made it, and then
-// the results of its reductions. `slot` is the first row's place among `slots` in `partials`.
+// the results of its reductions. Partial results lie piece by piece, each with a record for `slots`
+// rows, and `partials` starts at the block's first row.
 DEVICE void $s_run(const $k_sweep *args, $p_lane *state, char *shared, u32 first_piece,
-                   char *partials, i64 slots, i64 slot) {
+                   char *partials, $count slots) {
     const u32 lanes = $k_lanes(args),
               chunk_columns = args->shape.vectors * $width << $k_team_bits(args);
     const int is_alone = args->shape.partials == 1 && ($isHeld || !args->shape.row_scratch);
@@ -114,8 +147,10 @@ DEVICE void $s_run(const $k_sweep *args, $p_lane *state, char *shared, u32 first
             // @if placesChunks
             EACH_LANE (lane, lanes) {
                 $p_lane *s = OWN(state, lane);
-                const i64 first = ((i64)(base + s->piece_slot) * chunks + chunk) * chunk_columns;
-                const i64 left = s->row < args->shape.rows ? args->shape.columns - first : 0;
+                const $count first =
+                    (($count)(base + s->piece_slot) * chunks + chunk) * chunk_columns;
+                const $count left =
+                    s->row < args->shape.rows ? ($count)args->shape.columns - first : 0;
                 s->column = first + s->member * $width;
                 s->left = left <= 0 ? NONE_LEFT
                                     : (i32)(left < chunk_columns ? left : chunk_columns) -
@@ -131,8 +166,9 @@ DEVICE void $s_run(const $k_sweep *args, $p_lane *state, char *shared, u32 first
             const u32 piece = base + s->piece_slot;
             if (is_alone || s->member || piece >= args->shape.pieces || s->row >= args->shape.rows)
                 continue;
+            char *record = partials + (piece * slots + s->row_slot) * $recordBytes;
             // @each reductions
-            *$p_partial_$name(args, partials, slots, piece, slot + s->row_slot) = s->$name;
+            *($kind *)(record + $offset) = s->$name;
             // @end
         }
         // @end
@@ -149,17 +185,23 @@ DEVICE void $s_run(const $k_sweep *args, $p_lane *state, char *shared, u32 first
         $p_lane *s = OWN(state, lane);
         const u32 first = lane & (gatherers - 1);
         const u32 count = s->row < args->shape.rows ? args->shape.partials : 0;
+        const char *record = partials + (first * slots + s->row_slot) * $recordBytes;
+        const i64 pitch = gatherers * slots * $recordBytes;
         // @each reductions
-        s->$name = first < count
-                       ? *$p_partial_$name(args, partials, slots, first, slot + s->row_slot)
-                       : start_$kind();
+        s->$name = first < count ? *($kind *)(record + $offset) : start_$kind();
         s->$name_lost = 0;
         // @end
         ROLLED
-        for (u32 piece = first + gatherers; !$isHeld && piece < count; piece += gatherers) {
+        for (u32 next = first + gatherers; !$isHeld && next < count;
+             next += 4 * gatherers, record += 4 * pitch) {
             // @each reductions
-            gather_$kind(&s->$name, &s->$name_lost,
-                         *$p_partial_$name(args, partials, slots, piece, slot + s->row_slot));
+            $kind more_$name[4];
+            load_partials_$kind(more_$name, 4, record + pitch + $offset, pitch, gatherers,
+                                count - next);
+            // @end
+            // @each reductions
+            fold_$kind(more_$name, 4);
+            gather_$kind(&s->$name, &s->$name_lost, more_$name[0]);
             // @end
         }
     }

@@ -16,6 +16,9 @@ typedef struct {
     $kind $name_chunk[SPREAD];
     $type $name_lost;
     // @end
+    // @if isScaledSum
+    $sumKind $name_sum, $name_sum_other;
+    // @end
     // @end
 } $p_lane;
 
@@ -34,15 +37,23 @@ DEVICE $p_vector $p_vector_of(const $k_sweep *args, const $p_lane *s, u32 number
     return v;
 }
 
+DEVICE int $p_streams(const $k_sweep *args) {
+    return STREAMS((u64)args->shape.rows * args->shape.columns / $width * $vectorBytes);
+}
+
 // @each views
 DEVICE i64 $p_step_$name(const $k_sweep *args) {
     return $isPacked ? sizeof($type) : args->shape.operands[$index].column_step;
 }
 
 // A view has 2^$upBits elements for every 2^$downBits columns.
-DEVICE char *$p_address_$name(const $k_sweep *args, const $p_lane *s, i32 offset) {
-    const i64 step = $p_step_$name(args), column = s->column + $isSecondHalf * args->shape.columns;
-    char *first = $start + (column << $upBits >> $downBits) * step;
+DEVICE char *$p_first_$name(const $k_sweep *args, const $p_lane *s) {
+    const i64 column = s->column + $isSecondHalf * args->shape.columns;
+    return $start + (column << $upBits >> $downBits) * $p_step_$name(args);
+}
+
+DEVICE char *$p_address_$name(const $k_sweep *args, char *first, i32 offset) {
+    const i64 step = $p_step_$name(args);
     offset = offset << $upBits >> $downBits;
     return $isPacked ? stepped(first, offset, step) : first + offset * step;
 }
@@ -59,31 +70,40 @@ DEVICE i32 $p_left_$name(const $p_lane *s) {
 // @if isInput
 // All of a lane's loads are made before it waits for one.
 DEVICE void $p_load_$name(const $k_sweep *args, $p_lane *s) {
+    char *first = $p_first_$name(args, s);
     // @if isPlain
     EACH_IN_TURN (i, $laneVectors) {
         $vector none = {0};
         if (!IS_CPU || !$isThere)
-            s->$name[i] = none;
+            s->$name[i] = $isThere ? any_$vector() : none;
     }
+    // @if canStream
+    if ($p_streams(args)) {
+        EACH_IN_TURN (i, $laneVectors) {
+            $p_vector v = $p_vector_of(args, s, i);
+            if ($p_count_$name(s, v))
+                s->$name[i] = load_streamed_$vector($p_address_$name(args, first, v.offset));
+        }
+        return;
+    }
+    // @end
     EACH_IN_TURN (i, $laneVectors) {
         $p_vector v = $p_vector_of(args, s, i);
-        if (!$p_count_$name(s, v))
-            break;
-        s->$name[i] = load_aligned_$vector($p_address_$name(args, s, v.offset));
+        if ($p_count_$name(s, v))
+            s->$name[i] = load_aligned_$vector($p_address_$name(args, first, v.offset));
     }
     // @else
+    // @if isSkewed
+    load_skewed(s->$name, ($type *)first, $p_left_$name(s), $k_team_bits(args), $isShared);
+    // @else
     const i64 step = $p_step_$name(args);
-    // @if movesAsTeam
-    if (step == sizeof($type) && loads_as_team(s->$name, ($type *)$p_address_$name(args, s, 0),
-                                               $p_left_$name(s), $k_team_bits(args)))
-        return;
-    // @end
-    const int in_vectors = !$movesAsTeam && step == sizeof($type) && s->left >= $width && $isThere;
+    const int in_vectors =
+        step == sizeof($type) && s->left >= $width && $isThere && CAN_ACCESS($vector, first);
     if (in_vectors) {
         EACH_IN_TURN (i, $laneVectors) {
             $p_vector v = $p_vector_of(args, s, i);
             COPY_VECTOR($vector, &s->$name[i],
-                        $p_address_$name(args, s, v.count == $width ? v.offset : 0));
+                        $p_address_$name(args, first, v.count == $width ? v.offset : 0));
         }
     }
     EACH_IN_TURN (i, $laneVectors) {
@@ -92,9 +112,10 @@ DEVICE void $p_load_$name(const $k_sweep *args, $p_lane *s) {
         if (!in_vectors)
             s->$name[i] = none;
         if ($p_count_$name(s, v) && !(in_vectors && v.count == $width))
-            load_part_$vector(&s->$name[i], $p_address_$name(args, s, v.offset), step,
+            load_part_$vector(&s->$name[i], $p_address_$name(args, first, v.offset), step,
                               $p_count_$name(s, v));
     }
+    // @end
     // @end
 }
 
@@ -109,24 +130,33 @@ DEVICE $vector *$p_stash_$name(const $k_sweep *args, char *shared, u32 lane, u32
 // @else
 // @if isPlain
 DEVICE void $p_store_$name(const $k_sweep *args, const $p_lane *s, $p_vector v) {
-    if ($p_count_$name(s, v) && !(v.column & ((1 << $downBits) - 1)))
-        store_aligned_$vector($p_address_$name(args, s, v.offset), s->$name[v.number]);
+    char *to = $p_address_$name(args, $p_first_$name(args, s), v.offset);
+    if (!$p_count_$name(s, v) || v.column & ((1 << $downBits) - 1))
+        return;
+    // @if canStream
+    if ($p_streams(args))
+        store_streamed_$vector(to, s->$name[v.number]);
+    else
+        // @end
+        store_aligned_$vector(to, s->$name[v.number]);
 }
 
 // @else
-DEVICE void $p_store_$name(const $k_sweep *args, $p_lane *s) {
+DEVICE void $p_store_$name(const $k_sweep *args, $p_lane *s, char *shared, u32 lane) {
+    char *first = $p_first_$name(args, s);
+    // @if isSkewed
+    char *transit = shared + args->shape.transit_at + (lane - s->member) * args->shape.transit_step;
+    store_skewed(s->$name, ($type *)first, $p_left_$name(s), $k_team_bits(args), s->member,
+                 transit);
+    // @else
     const i64 step = $p_step_$name(args);
-    // @if movesAsTeam
-    if (step == sizeof($type) && stores_as_team(s->$name, ($type *)$p_address_$name(args, s, 0),
-                                                $p_left_$name(s), $k_team_bits(args)))
-        return;
-    // @end
     EACH_IN_TURN (i, $laneVectors) {
         $p_vector v = $p_vector_of(args, s, i);
         if ($p_count_$name(s, v))
-            store_part_$vector($p_address_$name(args, s, v.offset), step, $p_count_$name(s, v),
+            store_part_$vector($p_address_$name(args, first, v.offset), step, $p_count_$name(s, v),
                                &s->$name[i]);
     }
+    // @end
 }
 
 // @end

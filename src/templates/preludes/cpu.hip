@@ -16,9 +16,9 @@
 #define EACH_IN_TURN(i, count) _Pragma("GCC unroll 1") for (u32 i = 0; i < (count); i++)
 #define AWAIT_EARLIER_KERNEL()
 #define ADMIT_NEXT_KERNEL()
+#define END_OF_LOADS()
 #define DECLARE_SHARED(name) char *name = block_memory
 
-#define IN_FOURS
 // What each lane keeps from one phase to the next is an array, with a struct for each.
 #define DECLARE_LANES(type, name, lanes) type name[lanes]
 #define OWN(state, lane) (&(state)[lane])

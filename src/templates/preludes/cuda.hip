@@ -20,7 +20,8 @@
 #define EACH_IN_TURN(i, count)                                                                     \
     UNROLLED                                                                                       \
     for (u32 i = 0; i < (count); i++)
-#define IN_FOURS _Pragma("unroll 4")
+// Short of registers, ptxas waits for some loads before it makes the rest, unless they end here.
+#define END_OF_LOADS() __syncwarp()
 #define DECLARE_LANES(type, name, lanes) type name[1]
 #define OWN(state, lane) (state)
 // Each lane offers its own value, and swap_u32() brings it the other's.

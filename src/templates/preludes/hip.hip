@@ -17,10 +17,10 @@
     for (u32 lane = __builtin_amdgcn_workitem_id_x(), once = 1; once; once = 0)
 #define AWAIT_EARLIER_KERNEL()
 #define ADMIT_NEXT_KERNEL()
+#define END_OF_LOADS()
 #define EACH_IN_TURN(i, count)                                                                     \
     UNROLLED                                                                                       \
     for (u32 i = 0; i < (count); i++)
-#define IN_FOURS _Pragma("unroll 4")
 // Values left undefined on some paths can crash the structuriser of LLVM 19.
 #define DECLARE_LANES(type, name, lanes) type name[1] = {}
 #define OWN(state, lane) (state)
