@@ -7,8 +7,9 @@ import random
 import torch
 
 from common import median_seconds, table
-from gpu.row_cases import HEADLINE, OPS, Shape, drawn, operands
-from gpu.row_measure import checked, peer_work
+from gpu.row_cases import HEADLINE, OPS, drawn
+from gpu.row_ops import Shape, operands
+from gpu.row_work import checked_bytes, own_work, work_of
 
 # The cases are cut to this many elements, and timed in f32, in which PyTorch is quickest.
 MOST_ELEMENTS = 2**23
@@ -18,8 +19,8 @@ def row(name: str, shape: Shape) -> list[str]:
     shape = (max(shape[0] // math.ceil(math.prod(shape) / MOST_ELEMENTS), 1), *shape[1:])
     op = OPS[name]
     tensors = operands(op, shape, "cpu", torch.float32)
-    kernel, moved = checked(op, tensors)
-    ours, eager = median_seconds(lambda: kernel(*tensors), peer_work(op, op.torch, tensors))
+    moved = checked_bytes(op, tensors)
+    ours, eager = median_seconds(own_work(op, tensors), work_of(op, op.torch, tensors))
     cells = f"{ours * 1e6:.1f}", f"{eager * 1e6:.1f}", f"{moved / ours / 1e9:.1f}"
     return [f"{name}, {'x'.join(map(str, shape))}", *cells, f"{eager / ours:.2f}x"]
 
