@@ -3,10 +3,6 @@
 
 #include "expr/draft.h"
 
-// These words join those of program.h. Only the second takes a list.
-#define VALUE_AND_SAVED "value_and_saved"
-#define BACKWARD_FROM_SAVED "backward_from_saved"
-
 // Takes the words, and finds where the kernel's own text starts.
 void derivations_read(draft *k);
 // Derives the kernel, the last word first, and puts the words before its canonical text.

@@ -57,10 +57,12 @@ typedef struct {
 } program;
 
 // The words that may stand before a kernel's text to ask for a derived kernel. A list of
-// inputs may follow the first and the last, by name or position: "backward[x, 2]".
+// inputs may follow the first three, by name or position: "backward[x, 2]".
 #define BACKWARD "backward"
-#define BACKWARD_FROM_OUTPUT "backward_from_output"
 #define VALUE_AND_GRAD "value_and_grad"
+#define BACKWARD_FROM_SAVED "backward_from_saved"
+#define VALUE_AND_SAVED "value_and_saved"
+#define BACKWARD_FROM_OUTPUT "backward_from_output"
 
 // The text is a bare expression of the given type, or a definition whose open types all take it.
 // With JIT_NO_DTYPE it is a definition, and any open types get stand-ins that let it be checked.

@@ -1,6 +1,5 @@
 // jit_unary, jit_define, and the kernels that are derived from theirs.
 #include "base/lines.h"
-#include "expr/derivation.h"
 #include "jit/load.h"
 #include "jit/open_types.h"
 #include "plan/call_layout.h"

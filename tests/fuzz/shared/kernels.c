@@ -63,6 +63,8 @@ size_t LLVMFuzzerMutate(char *data, size_t size, size_t room);
 // Few changes of bytes get past the parser, so half of the mutations change a whole word: a type
 // to another, the first to a gradient, and anything else to a call.
 size_t mutate_kernel(char *data, size_t size, size_t room, unsigned seed) {
+    static const char *const derivations[] = {BACKWARD, VALUE_AND_GRAD, VALUE_AND_SAVED,
+                                              BACKWARD_FROM_SAVED};
     if (!size || rand_r(&seed) % 2)
         return LLVMFuzzerMutate(data, size, room);
     const char *at = data + rand_r(&seed) % size;
@@ -76,7 +78,7 @@ size_t mutate_kernel(char *data, size_t size, size_t room, unsigned seed) {
         if (rand_r(&seed) % 4 == 0)
             write_level(&out, &seed);
     } else if (at == data && rand_r(&seed) % 2) {
-        text_format(&out, "%s %.*s", rand_r(&seed) % 2 ? BACKWARD : VALUE_AND_GRAD,
+        text_format(&out, "%s %.*s", derivations[rand_r(&seed) % COUNT_OF(derivations)],
                     SLICE_ARGS(word));
     } else {
         write_call(&out, word, &seed);
