@@ -1,5 +1,6 @@
 // Lengths and alignments, from none to past 2^32, against results worked out on the host.
 #include "base/target.h"
+#include "conformance/huge.h"
 #include "conformance/units.h"
 #include "conformance/views.h"
 #include "support/kernels.h"
@@ -81,13 +82,6 @@ static bool is_cpu(void) {
     assert_made(jit_target(NULL));
     assert_ok(target_parse(slice_of(jit_target(NULL)), &t));
     return t.backend == BACKEND_CPU;
-}
-
-static void skip_on_a_slow_device(void) {
-    if (size_cap(SIZE_MAX) == SIZE_MAX)
-        return;
-    sandbox_leave();
-    cr_skip_test("skipped: it is larger than HIPJIT_TEST_MAX_ELEMENTS");
 }
 
 Test(extents, offsets_past_32_bits) {

@@ -8,7 +8,7 @@
 #include <dlfcn.h>
 
 static int (*create_stream)(void **, unsigned), (*begin_capture)(void *, int),
-    (*end_capture)(void *, void **);
+    (*end_capture)(void *, void **), (*destroy_graph)(void *);
 static int (*instantiate)(void **, void *, unsigned long long), (*launch_graph)(void *, void *);
 
 // Binds those calls. On the CPU it skips the test.
@@ -27,6 +27,7 @@ static inline void *open_stream(const jit_kernel *k) {
         LIBRARY_BIND(library, hip ? "hipStreamEndCapture" : "cuStreamEndCapture", end_capture) &&
         LIBRARY_BIND(library, hip ? "hipGraphInstantiateWithFlags" : "cuGraphInstantiateWithFlags",
                      instantiate) &&
+        LIBRARY_BIND(library, hip ? "hipGraphDestroy" : "cuGraphDestroy", destroy_graph) &&
         LIBRARY_BIND(library, hip ? "hipGraphLaunch" : "cuGraphLaunch", launch_graph));
     enum { NON_BLOCKING = 1 };
     cr_assert(create_stream(&stream, NON_BLOCKING) == 0);

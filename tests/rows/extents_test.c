@@ -1,15 +1,9 @@
 // Very long rows and columns, in views that take little memory.
+#include "conformance/huge.h"
 #include "conformance/streams.h"
 #include "rows/arrays.h"
 
 TestSuite(extents, .init = sandbox_enter, .fini = sandbox_leave);
-
-static void skip_on_a_slow_device(void) {
-    if (size_cap(SIZE_MAX) == SIZE_MAX)
-        return;
-    sandbox_leave();
-    cr_skip_test("skipped: it is larger than HIPJIT_TEST_MAX_ELEMENTS");
-}
 
 static void *on_device(const void *host, size_t bytes) {
     void *memory = jit_alloc(bytes);
