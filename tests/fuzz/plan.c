@@ -44,7 +44,7 @@ static void check_call(const program *p, const target *t, unsigned *seed) {
     int64_t strides[JIT_MAX_TENSORS][JIT_MAX_RANK];
     for (size_t i = 0; i < p->input_count + p->output_count; i++) {
         tensor_shape *shape = &shapes[i];
-        *shape = shapes_of_operand(p, &whole, i);
+        shapes_of_operand(p, &whole, i, shape);
         for (int64_t *extent = shape->extents; extent < shape->extents + shape->rank; extent++)
             if (*extent < 0 || one_in(64, seed))
                 *extent = draw_extent(20, seed);
