@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 RIGHT = "100001 of 100001 results are right"
+RMS = "rms(x, w per column; eps) { x * rsqrt(mean(x*x) + eps) * w }"
 
 
 def run(*command: str | Path, cwd: Path | None = None, **settings: str) -> str:
@@ -16,7 +17,7 @@ def run(*command: str | Path, cwd: Path | None = None, **settings: str) -> str:
         os.environ | {"HIPJIT_DEVICE": "cpu", "HIPJIT_CACHE_DIR": "/dev/null/none"} | settings
     )
     done = subprocess.run(
-        list(map(str, command)), cwd=cwd, env=environment, capture_output=True, text=True
+        list(map(str, command)), cwd=cwd or "/", env=environment, capture_output=True, text=True
     )
     assert done.returncode == 0, f"{command}\n{done.stdout}\n{done.stderr}"
     return done.stdout
@@ -33,6 +34,9 @@ def check_main_job(command: Path) -> None:
         == "0.73095703125\n"
     )
     run(command, "compile", "x/(1+expf(-x))", "--dtype", "f16", "--arch", "gfx90a")
+    rows = ("--values", "[1,7],[-4,4]", "--values", "5,10", "--set", "eps=0", "--dtype", "f16")
+    assert run(command, "run", RMS, *rows).split() == ["1", "14", "-5", "10"]
+    run(command, "compile", RMS, "--dtype", "f16", "--arch", "gfx90a")
 
 
 @pytest.fixture(scope="module")
@@ -182,7 +186,9 @@ def test_pip(made: Path, tmp_path: Path, source: str) -> None:
     )
     (package,) = tmp_path.glob("**/site-packages/hipjit")
     assert Path(package, "py.typed").exists()
-    program = "import hipjit, numpy; print(hipjit.__file__, hipjit.unary('x*x')(numpy.arange(3)))"
+    program = f"""import hipjit, numpy
+print(hipjit.__file__, hipjit.unary('relu(x)')(numpy.arange(-1.0, 2)))
+print(hipjit.define({RMS!r})(numpy.float16([1, 7]), numpy.float16([5, 10]), eps=0))"""
     output = run(sys.executable, "-c", program, cwd=tmp_path, PYTHONPATH=str(package.parent))
-    assert output == f"{package}/__init__.py [0 1 4]\n"
+    assert output == f"{package}/__init__.py [0. 0. 1.]\n[ 1. 14.]\n"
     check_main_job(tmp_path / "bin/hipjit")
