@@ -39,11 +39,14 @@
     X(gpu_result, hipPointerGetAttribute, (void *, gpu_pointer_attribute, gpu_memory))             \
     X(gpu_result, hipMemcpyAsync, (void *, const void *, size_t, gpu_copy_kind, gpu_stream))
 
-// ROCm 5.2 lacks the last two.
-#define HIP_GRAPH_SYMBOLS(X)                                                                       \
+#define HIP_CAPTURE_SYMBOLS(X)                                                                     \
+    X(gpu_result, hipRuntimeGetVersion, (int *))                                                   \
     X(gpu_result, hipStreamGetCaptureInfo_v2,                                                      \
       (gpu_stream, gpu_capture_status *, unsigned long long *, gpu_graph *,                        \
-       const gpu_graph_node **, size_t *))                                                         \
+       const gpu_graph_node **, size_t *))
+
+// ROCm 5.2 lacks these.
+#define HIP_OWNING_SYMBOLS(X)                                                                      \
     X(gpu_result, hipUserObjectCreate,                                                             \
       (gpu_user_object *, void *, void (*)(void *), unsigned, unsigned))                           \
     X(gpu_result, hipGraphRetainUserObject, (gpu_graph, gpu_user_object, unsigned, unsigned))
@@ -71,6 +74,7 @@ enum {
     HIP_POINTER_BUFFER_ID = 7,
     HIP_DESTRUCTOR_UNORDERED = 1,
     HIP_MOVE_TO_GRAPH = 1,
+    HIP_FIRST_TO_KEEP_OBJECTS = 60200000, // a runtime version
     // Where gcnArchName is in the properties: ROCm 6 has both layouts, under two names.
     HIP_OLD_PROPERTIES_SIZE = 792,
     HIP_OLD_ARCH_OFFSET = 396,

@@ -10,7 +10,7 @@ static size_t arch_offset;
 
 static jit_status bind_own(void *library) {
     HIP_SYMBOLS(GPU_BIND)
-    hip_scratch_bind(library);
+    TRY(hip_scratch_bind(library));
     void *versioned = dlsym(library, "hipGetDevicePropertiesR0600");
     if (versioned)
         *(void **)&hipGetDeviceProperties = versioned;

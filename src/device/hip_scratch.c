@@ -5,14 +5,21 @@
 #include <dlfcn.h>
 #include <stdlib.h>
 
-HIP_GRAPH_SYMBOLS(GPU_DECLARE)
-static bool graphs_own_objects; // as they do from ROCm 5.3
+HIP_CAPTURE_SYMBOLS(GPU_DECLARE)
+HIP_OWNING_SYMBOLS(GPU_DECLARE)
+static bool graphs_own_objects;
 
-void hip_scratch_bind(void *library) {
-    graphs_own_objects = true;
-#define BIND(result, name, parameters) graphs_own_objects &= LIBRARY_BIND(library, #name, name);
-    HIP_GRAPH_SYMBOLS(BIND)
-#undef BIND
+// Before ROCm 6.2, an executable graph does not hold the objects of the graph that it was made
+// from. Nothing then tells when the last replay is over, so the memory is kept for good.
+jit_status hip_scratch_bind(void *library) {
+    int version = 0;
+    HIP_CAPTURE_SYMBOLS(GPU_BIND)
+    gpu_forget(&hip_runtime, hipRuntimeGetVersion(&version));
+    graphs_own_objects = version >= HIP_FIRST_TO_KEEP_OBJECTS;
+    if (graphs_own_objects) {
+        HIP_OWNING_SYMBOLS(GPU_BIND)
+    }
+    return JIT_OK;
 }
 
 typedef struct block {
@@ -42,6 +49,8 @@ static void free_orphans(void) {
 }
 
 static jit_status allocate_for(const device *d, gpu_graph graph, size_t bytes, void **memory) {
+    if (!graphs_own_objects)
+        return gpu_alloc(d, bytes, memory);
     free_orphans();
     block *b = malloc(sizeof *b);
     jit_status status = b ? gpu_alloc(d, bytes, memory) : fail_memory();
@@ -71,10 +80,9 @@ jit_status hip_scratch_borrow(const device *d, size_t bytes, void *stream, void 
     unsigned long long capture = 0;
     gpu_graph graph = NULL;
     // This also refuses the default stream beside a capture, where ROCm 7's allocator would crash.
-    if (graphs_own_objects)
-        TRY(gpu_check(&hip_runtime,
-                      hipStreamGetCaptureInfo_v2(stream, &state, &capture, &graph, NULL, NULL),
-                      "allocate scratch memory"));
+    TRY(gpu_check(&hip_runtime,
+                  hipStreamGetCaptureInfo_v2(stream, &state, &capture, &graph, NULL, NULL),
+                  "allocate scratch memory"));
     if (!graph)
         return gpu_borrow(d, bytes, stream, memory);
     if (latest.capture != capture || latest.stream != stream || latest.bytes < bytes) {

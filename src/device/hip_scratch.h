@@ -5,6 +5,6 @@
 
 #include "device/device.h"
 
-void hip_scratch_bind(void *library);
+jit_status hip_scratch_bind(void *library);
 jit_status hip_scratch_borrow(const device *d, size_t bytes, void *stream, void **memory);
 void hip_scratch_give_back(const device *d, void *memory, void *stream);

@@ -87,8 +87,12 @@ static void check_borrowing(int release) {
     cr_assert(hip->borrowed_on == ADDRESS(3) && hip->given_back == 1 && !hip->allocations);
 }
 
-Test(hip, scratch_memory_is_borrowed_in_stream_order_on_rocm_5) {
+Test(hip, a_graphs_scratch_memory_is_never_freed_on_rocm_5) {
     check_borrowing(5);
+    hip->capturing = ADDRESS(3);
+    for (hip->capture_id = 1; hip->capture_id <= 2; hip->capture_id++)
+        assert_ok(sum_on(ADDRESS(3)));
+    cr_assert(hip->allocations == 2 && !hip->frees && hip->given_back == 1 && !hip->owned);
 }
 
 Test(hip, a_graph_owns_the_scratch_memory_of_its_launches) {

@@ -206,7 +206,6 @@ int hipStreamIsCapturing(void *stream, int *status) {
     return 0;
 }
 
-#ifdef ROCM_6
 int hipStreamGetCaptureInfo_v2(void *stream, int *status, unsigned long long *id, void **graph) {
     int error = hipStreamIsCapturing(stream, status);
     if (!error && *status)
@@ -214,6 +213,16 @@ int hipStreamGetCaptureInfo_v2(void *stream, int *status, unsigned long long *id
     return error;
 }
 
+int hipRuntimeGetVersion(int *version) {
+#ifdef ROCM_6
+    *version = 60200000;
+#else
+    *version = 50700000;
+#endif
+    return 0;
+}
+
+#ifdef ROCM_6
 int hipUserObjectCreate(void **object, void *owned, void (*destructor)(void *), unsigned count,
                         unsigned flags) {
     *object = state.owned = owned;
