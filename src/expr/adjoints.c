@@ -144,7 +144,7 @@ static void through_rows(const differentiation *d, node *n, node *adjoint, bool 
                     : n->op == OP_CONCAT ? OP_HALVES
                     : n->op == OP_PAIRS  ? OP_INTERLEAVE
                                          : OP_PAIRS;
-    if (ops[n->op].role == ROLE_REDUCTION) {
+    if (node_reduces(n)) {
         accumulate(d, n->args[0], through_reduction(g, n, adjoint), node_domain(n),
                    guarded || n->op != OP_SUM);
     } else if (ops[n->op].role == ROLE_CUT) {

@@ -76,8 +76,8 @@ static bool has_row_structure(const program *p) {
         any |= p->views[i].down_bits != 0;
     for (size_t i = 0; i < p->order.count; i++) {
         const node *n = p->order.nodes[i];
-        any |= n->op == OP_COLUMN || n->op == OP_ROW ||
-               (ops[n->op].role == ROLE_REDUCTION && n->level != LEVEL_TENSOR);
+        any |=
+            n->op == OP_COLUMN || n->op == OP_ROW || (node_reduces(n) && n->level != LEVEL_TENSOR);
         any |= n->op == OP_COLUMNS || n->op == OP_ROWS;
     }
     return any;

@@ -151,7 +151,7 @@ token foreign_take_qualified(parser *p, token first) {
     parser_point_at(p, first);
     if (op == OP_ROUND)
         workspace_fail(w, "write rint(x) for ties to even, as in Python, or round(x) as in C");
-    if (ops[op].role == ROLE_REDUCTION && op != OP_CROSS_ENTROPY)
+    if (op_takes_level(op))
         workspace_fail(w, "write %.*s(v) for each row, or %.*s(v, per tensor) for all of v",
                        SLICE_ARGS(name.text), SLICE_ARGS(name.text));
     if (op == OP_REMAINDER)
@@ -160,4 +160,28 @@ token foreign_take_qualified(parser *p, token first) {
                    "there are no methods or modules; write %.*s%s%s%s, which `hipjit ops` defines",
                    SLICE_ARGS(name.text), ops[op].parameters ? "(" : "", ops[op].parameters ?: "",
                    ops[op].parameters ? ")" : "");
+}
+
+// Python chains comparisons, binds them more loosely than bit operators, and has `and` and `or`
+// give one of their operands.
+void foreign_check_operator(parser *p, token sign, op_id op, term a, term b) {
+    workspace *w = p->g->w;
+    parser_point_at(p, sign);
+    bool truths = a.value->is_truth && b.value->is_truth;
+    if (sign.kind == TOKEN_NAME && !truths)
+        workspace_fail(w,
+                       "on numbers, Python's '%.*s' gives one of them; write %s for that, or "
+                       "a %s b for 1 or 0",
+                       SLICE_ARGS(sign.text), op == OP_AND ? "a ? b : a" : "a ? a : b",
+                       ops[op].names);
+    if (!a.compares && !b.compares)
+        return;
+    if (op_is_comparison(op))
+        workspace_fail(w, "comparisons chain in Python but not in C; write a < b && b < c for the "
+                          "chain, or (a < b) < c as in C");
+    if (op >= OP_BIT_AND && op <= OP_BIT_XOR && !truths)
+        workspace_fail(w,
+                       "C compares before '%s', and Python after it; write (a %s b) == c, or "
+                       "a %s (b == c)",
+                       ops[op].names, ops[op].names, ops[op].names);
 }

@@ -4,6 +4,14 @@
 
 #include "expr/parser.h"
 
+// A value, and whether it is a comparison with no brackets around it.
+typedef struct {
+    node *value;
+    bool compares;
+} term;
+
+// Fails if C and Python would apply this operator differently.
+void foreign_check_operator(parser *p, token sign, op_id op, term a, term b);
 // After a value: fails if what follows is Python's floor division, and not a comment.
 void foreign_check_comment(parser *p);
 // Fails if a statement starts as a C declaration does, or as a Python function.

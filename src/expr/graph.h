@@ -67,6 +67,18 @@ static inline extent node_domain(const node *n) {
     return (extent){(level)n->bits, n->bits >> 8};
 }
 
+static inline bool node_reduces(const node *n) {
+    return ops[n->op].role == ROLE_REDUCTION;
+}
+
+static inline bool node_reduces_across(const node *n) {
+    return node_reduces(n) && !level_has_rows(n->level);
+}
+
+static inline bool node_reduces_row(const node *n) {
+    return node_reduces(n) && n->level == LEVEL_ROW;
+}
+
 // The pass that makes a graph says what becomes of an op as it is added.
 typedef struct {
     // The node to use in place of `shape`, or NULL for itself. Its operands share `type`.

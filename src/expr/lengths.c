@@ -132,7 +132,7 @@ static node *copy(const settling *s, const node *n, bool own) {
         return rows_position(g, n->op, (extent){n->level, own});
     if (ops[n->op].needs_values)
         note_values_needed(s->k, n);
-    if (ops[n->op].role == ROLE_REDUCTION || ops[n->op].role == ROLE_ALONG)
+    if (node_reduces(n) || ops[n->op].role == ROLE_ALONG)
         return rows_apply(g, n->op, args, ops[n->op].role == ROLE_ALONG ? LEVEL_ROW : n->level);
     node shape = *n;
     shape.is_short = own && level_has_columns(n->level);

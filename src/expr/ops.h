@@ -130,3 +130,7 @@ typedef struct {
 
 // Ends with a NULL title, at OP_COUNT.
 extern const op_family op_families[];
+
+static inline bool op_takes_level(op_id op) {
+    return ops[op].role == ROLE_REDUCTION && op != OP_CROSS_ENTROPY;
+}

@@ -190,7 +190,7 @@ static node *apply_op(parser *p, token name, op_id op, node *const *given, unsig
                       level to) {
     if ((op == OP_MAX || op == OP_MIN) && count == 1 && name.text.size == 3)
         op = op == OP_MAX ? OP_LARGEST : OP_SMALLEST;
-    bool takes_level = ops[op].role == ROLE_REDUCTION && op != OP_CROSS_ENTROPY;
+    bool takes_level = op_takes_level(op);
     if (to && !takes_level)
         workspace_fail(p->g->w, "only a reduction of one operand, such as sum(v), takes a level");
     if (takes_level && count > op_signature_of(op)->arity)
@@ -346,41 +346,11 @@ static const uint8_t precedence[OP_COUNT] = {
     [OP_MUL] = 10, [OP_DIV] = 10, [OP_MOD] = 10};
 // clang-format on
 
-// A value, and whether it is a comparison with no brackets around it.
-typedef struct {
-    node *value;
-    bool compares;
-} term;
-
 static bool is_operator(token t, op_id *op) {
     if (t.kind != TOKEN_NAME)
         return t.kind == TOKEN_SIGN && op_find(t.text, op);
     *op = slice_is(t.text, "and") ? OP_AND : OP_OR;
     return *op == OP_AND || slice_is(t.text, "or");
-}
-
-// Python chains comparisons, binds them more loosely than bit operators, and has `and` and `or`
-// give one of their operands.
-static void check_one_reading(parser *p, token sign, op_id op, term a, term b) {
-    workspace *w = p->g->w;
-    parser_point_at(p, sign);
-    bool truths = a.value->is_truth && b.value->is_truth;
-    if (sign.kind == TOKEN_NAME && !truths)
-        workspace_fail(w,
-                       "on numbers, Python's '%.*s' gives one of them; write %s for that, or "
-                       "a %s b for 1 or 0",
-                       SLICE_ARGS(sign.text), op == OP_AND ? "a ? b : a" : "a ? a : b",
-                       ops[op].names);
-    if (!a.compares && !b.compares)
-        return;
-    if (op_is_comparison(op))
-        workspace_fail(w, "comparisons chain in Python but not in C; write a < b && b < c for the "
-                          "chain, or (a < b) < c as in C");
-    if (op >= OP_BIT_AND && op <= OP_BIT_XOR && !truths)
-        workspace_fail(w,
-                       "C compares before '%s', and Python after it; write (a %s b) == c, or "
-                       "a %s (b == c)",
-                       ops[op].names, ops[op].names, ops[op].names);
 }
 
 // A word of Python's is one only where no name hides it.
@@ -409,7 +379,7 @@ static term parse_binary(parser *p, int weakest) {
         token sign = parser_take(p);
         term right = parse_binary(p, precedence[op] + 1);
         if (parser_reads_user(p))
-            check_one_reading(p, sign, op, left, right);
+            foreign_check_operator(p, sign, op, left, right);
         left = (term){apply_sign(p, sign, op, left.value, right.value), op_is_comparison(op)};
     }
     return left;

@@ -44,7 +44,7 @@ static void print_operation(text *out, const node *n, const node_order *order) {
     }
     if (n->op == OP_BITCAST)
         text_format(out, ", %s", types[n->type].name);
-    if (ops[n->op].role == ROLE_REDUCTION && n->level != LEVEL_ROW)
+    if (node_reduces(n) && n->level != LEVEL_ROW)
         text_format(out, ", %s", level_name_of(n->level).text);
     if (!infix)
         text_add(out, ")");

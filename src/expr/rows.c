@@ -26,7 +26,8 @@ static node *in_groups(graph *g, node *columns, unsigned bits, bool round_up) {
     return BUILD(g, OP_SHR, columns, graph_integer(g, bits, JIT_I32));
 }
 
-node *rows_count(graph *g, extent over, level to) {
+// How many values a reduction runs over.
+static node *rows_count(graph *g, extent over, level to) {
     node *rows = rows_position(g, OP_ROWS, over), *columns = rows_position(g, OP_COLUMNS, over);
     if (to == LEVEL_COLUMN || !level_has_columns(over.level))
         return rows;
@@ -40,7 +41,8 @@ node *rows_count(graph *g, extent over, level to) {
                                                             : columns;
 }
 
-node *rows_place(graph *g, extent over, level to) {
+// Each one's index among them.
+static node *rows_place(graph *g, extent over, level to) {
     node *row = rows_position(g, OP_ROW, over), *column = rows_position(g, OP_COLUMN, over);
     if (to == LEVEL_COLUMN || !level_has_columns(over.level))
         return row;

@@ -11,9 +11,6 @@ node *rows_apply(graph *g, op_id op, node *const *args, level to);
 node *rows_reduce(graph *g, op_id op, node *a, node *b, extent over, level to);
 // A position such as OP_COLUMN. At a level of groups, that is the group's first column.
 node *rows_position(graph *g, op_id op, extent of);
-// How many values a reduction runs over, and each one's index among them.
-node *rows_count(graph *g, extent over, level to);
-node *rows_place(graph *g, extent over, level to);
 // One part of halves(v) or pairs(v).
 node *rows_cut(graph *g, op_id op, node *v, unsigned part);
 

@@ -2,15 +2,11 @@
 
 #include <sys/param.h>
 
-static bool reduces_row(const node *n) {
-    return ops[n->op].role == ROLE_REDUCTION && n->level == LEVEL_ROW;
-}
-
 // Most ops have several forms, and two kernels may not choose alike. A saved maximum would then
 // equal none of the values that the backward kernel computes.
 static bool has_one_form(const node *n) {
-    if (ops[n->op].role == ROLE_REDUCTION)
-        return reduces_row(n) && type_is_float(n->type);
+    if (node_reduces(n))
+        return node_reduces_row(n) && type_is_float(n->type);
     bool on_integers = !type_is_float(n->type);
     for (unsigned a = 0; a < n->arity; a++)
         on_integers &= !type_is_float(n->args[a]->type);
@@ -29,7 +25,7 @@ saved_list saved_candidates(draft *k, size_t most) {
         is_repeatable[i] = has_one_form(n);
         for (unsigned a = 0; a < n->arity; a++)
             is_repeatable[i] &= is_repeatable[order.position[n->args[a]->id]];
-        if (is_repeatable[i] && reduces_row(n))
+        if (is_repeatable[i] && node_reduces_row(n))
             list.nodes[list.count++] = n;
     }
     return list;
@@ -42,7 +38,7 @@ unsigned saved_longest_chain(draft *k) {
         const node *n = order.nodes[i];
         for (unsigned a = 0; a < n->arity; a++)
             chain[i] = MAX(chain[i], chain[order.position[n->args[a]->id]]);
-        chain[i] += reduces_row(n);
+        chain[i] += node_reduces_row(n);
         longest = MAX(longest, chain[i]);
     }
     return longest;

@@ -25,18 +25,6 @@ typedef struct {
 // Values that cost more than `most_recomputed` instructions are carried. The memory is `l`'s.
 jit_status stages_cut(lowered *l, unsigned most_recomputed, staging *s);
 
-static inline bool node_reduces(const node *n) {
-    return ops[n->op].role == ROLE_REDUCTION;
-}
-
-static inline bool node_reduces_across(const node *n) {
-    return node_reduces(n) && !level_has_rows(n->level);
-}
-
-static inline bool node_reduces_row(const node *n) {
-    return node_reduces(n) && n->level == LEVEL_ROW;
-}
-
 // Whether the pass computes this store or reduction, and so needs its operands.
 bool pass_computes(const staging *s, unsigned pass, const node *n);
 // The bytes of a reduction's partial result.

@@ -76,7 +76,7 @@ static void find_cuts(cutting *c) {
 
 // Whether the reduction takes in both parts of a long row, and not each by itself.
 static bool merges_parts(const cutting *c, const node *n, part p) {
-    return ops[n->op].role == ROLE_REDUCTION && is_long(c, node_domain(n)) &&
+    return node_reduces(n) && is_long(c, node_domain(n)) &&
            (!level_has_columns(n->level) || (is_of_pairs(p) && n->level != LEVEL_COLUMN));
 }
 
@@ -263,7 +263,7 @@ static node *copy(const cutting *c, const node *n, part p) {
         return look_up(c, n, p);
     for (unsigned a = 0; a < n->arity; a++)
         args[a] = copy_of(c, n->args[a], p);
-    if (ops[n->op].role == ROLE_REDUCTION)
+    if (node_reduces(n))
         return rows_reduce(c->g, n->op, args[0], args[1],
                            (extent){level_in(c, node_domain(n).level, p)},
                            level_in(c, n->level, p));
