@@ -220,7 +220,7 @@ typedef struct jit_call {
     size_t scalar_count;
     void *stream; /* a hipStream_t or CUstream; NULL for the default stream */
     /* Read only if `version` is JIT_CALL_WITH_SCRATCH: device memory for partial results, aligned
-     * to 16 bytes. A launch that needs more than it is given borrows from the runtime's pool. */
+     * to 16 bytes. A launch that needs more than it is given finds its own. */
     void *scratch;
     size_t scratch_bytes;
 } jit_call;
@@ -292,10 +292,10 @@ typedef struct jit_progress {
  * given lasts until they return. */
 typedef struct jit_prewarm_options {
     unsigned version;
-    const char
-        *manifest; /* its path; or that of a pack or cache, whose kernels are compiled again */
-    const char
-        *targets; /* such as "gfx942,gfx1100"; NULL for the pack's, or this machine's devices' */
+    /* Its path, or that of a pack or cache whose kernels are to be compiled again. */
+    const char *manifest;
+    /* Such as "gfx942,gfx1100". NULL means those of that pack, or of this machine's devices. */
+    const char *targets;
     const char *pack; /* the file to write; NULL to fill the cache */
     /* If set, nothing is compiled. It is JIT_ERROR_NOT_CACHED unless every variant is in `pack`, or
      * with none in the context's packs, or with none of those in its cache. */

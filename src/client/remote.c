@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/lock.h"
-#include "client/region.h"
 #include "device/device.h"
 #include "plan/compact.h"
 
@@ -10,21 +9,14 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <sys/queue.h>
 #include <unistd.h>
 
 _Static_assert((int)MAX_RANK == (int)WIRE_MAX_RANK, "a layout must fit a message");
 
 enum {
     STAGING_ALIGNMENT = 256,
-    STAGING_KEPT = 256 << 20, // new pages cost more than copying to them, so this much is reused
-    WRITER_SECONDS = 3,       // for an executor to finish the run of a daemon that is lost
+    WRITER_SECONDS = 3, // for an executor to finish the run of a daemon that is lost
 };
-
-typedef struct allocation {
-    region memory;
-    LIST_ENTRY(allocation) link;
-} allocation;
 
 struct remote {
     client *daemon;
@@ -32,11 +24,8 @@ struct remote {
     const char *build;
     atomic_bool has_found_daemon, has_target;
 
-    // Under LOCK_REMOTE, but for `target` once `has_target` is set
-    LIST_HEAD(, allocation) allocations;
-    region spare_staging;
-    unsigned spare_generation;
-    target target;
+    shared_memory memory;
+    target target; // under LOCK_REMOTE until `has_target` is set
 };
 
 bool remote_is_named(const char *device) {
@@ -51,52 +40,13 @@ remote *remote_create(client *daemon, const settings *s, const char *build, aren
     return r && r->build ? r : NULL;
 }
 
-static void allocation_free(allocation *a) {
-    LIST_REMOVE(a, link);
-    region_free(&a->memory);
-    free(a);
-}
-
 void remote_free(remote *r) {
-    if (!r)
-        return;
-    for (allocation *a = LIST_FIRST(&r->allocations), *next; a; a = next) {
-        next = LIST_NEXT(a, link);
-        allocation_free(a);
-    }
-    region_free(&r->spare_staging);
+    if (r)
+        shared_memory_free(&r->memory);
 }
 
-jit_status remote_alloc(remote *r, size_t bytes, void **memory) {
-    allocation *a = calloc(1, sizeof *a);
-    jit_status status = a ? region_create(&a->memory, bytes) : fail_memory();
-    if (status != JIT_OK) {
-        free(a);
-        return status;
-    }
-    *memory = a->memory.data;
-    lock_take(LOCK_REMOTE);
-    LIST_INSERT_HEAD(&r->allocations, a, link);
-    lock_drop(LOCK_REMOTE);
-    return JIT_OK;
-}
-
-static allocation *allocation_at(const remote *r, const void *address) {
-    allocation *a = LIST_FIRST(&r->allocations);
-    while (a && (uintptr_t)address - (uintptr_t)a->memory.data >= a->memory.size)
-        a = LIST_NEXT(a, link);
-    return a;
-}
-
-jit_status remote_release(remote *r, void *memory) {
-    lock_take(LOCK_REMOTE);
-    allocation *a = allocation_at(r, memory);
-    bool known = a && a->memory.data == memory;
-    if (known)
-        allocation_free(a);
-    lock_drop(LOCK_REMOTE);
-    return known ? JIT_OK
-                 : fail(JIT_ERROR_ARGUMENT, "%p is not from this context's jit_alloc", memory);
+shared_memory *remote_memory(remote *r) {
+    return &r->memory;
 }
 
 // A daemon that was never there is a mistake to report. One that goes away is a fault to ride out.
@@ -134,16 +84,7 @@ const char *remote_target(remote *r) {
     return cpu_backend.enter(0, &visit) == JIT_OK ? visit.device->target.name : NULL;
 }
 
-static bool is_another_build(remote *r) {
-    text status = {0};
-    wire_request request = {.kind = WIRE_STATUS, .format = "json"};
-    bool differs = client_ask(r->daemon, &request, NULL, &status) == CLIENT_DONE &&
-                   !strstr(text_string(&status), r->build);
-    text_free(&status);
-    return differs;
-}
-
-// Another build may read the text differently. One from before the field cannot parse the request.
+// Another build may read the text differently.
 static client_outcome ask_about(remote *r, remote_kernel k, wire_request *request,
                                 const message_files *files) {
     request->dtype = jit_dtype_name(k.dtype) ?: "";
@@ -152,10 +93,7 @@ static client_outcome ask_about(remote *r, remote_kernel k, wire_request *reques
     text nothing = {0};
     client_outcome outcome = client_ask(r->daemon, request, files, &nothing);
     text_free(&nothing);
-    if (outcome != CLIENT_FAILED || jit_last_status() != JIT_ERROR_ARGUMENT || !is_another_build(r))
-        return outcome;
-    error_set(JIT_ERROR_SYSTEM, ANOTHER_BUILD);
-    return CLIENT_DECLINED;
+    return outcome;
 }
 
 jit_status remote_prepare(remote *r, remote_kernel k) {
@@ -179,43 +117,17 @@ static bool overwrites_input(const layout *l, unsigned operand) {
 
 static jit_status choose_home(remote *r, const program *p, const layout *l, unsigned operand,
                               placing *placed) {
-    allocation *a = allocation_at(r, l->data[operand]);
-    bool is_shared = a && !a->memory.is_withdrawn && !overwrites_input(l, operand);
-    placed->homes[operand] = is_shared ? &a->memory : &placed->staging;
-    if (!a)
+    region *own = shared_region_at(&r->memory, l->data[operand]);
+    bool is_shared = own && !own->is_withdrawn && !overwrites_input(l, operand);
+    placed->homes[operand] = is_shared ? own : &placed->staging;
+    if (!own)
         return JIT_OK;
     byte_range range = layout_range(l, operand);
-    size_t offset = range.first - (uintptr_t)a->memory.data;
-    if (offset < a->memory.size && range.end - range.first <= a->memory.size - offset)
+    size_t offset = range.first - (uintptr_t)own->data;
+    if (offset < own->size && range.end - range.first <= own->size - offset)
         return JIT_OK;
     return fail(JIT_ERROR_ARGUMENT, "'%s' reaches outside its allocation of %zu bytes",
-                program_operand(p, operand)->name, a->memory.size);
-}
-
-static jit_status take_staging(remote *r, size_t size, region *staging) {
-    if (size == 0)
-        return JIT_OK;
-    lock_take(LOCK_REMOTE);
-    *staging = r->spare_staging;
-    r->spare_staging = (region){0};
-    // After a fork, the parent is still using the one that was inherited.
-    bool serves = size <= staging->size && r->spare_generation == lock_generation();
-    lock_drop(LOCK_REMOTE);
-    if (serves)
-        return JIT_OK;
-    region_free(staging);
-    return region_create(staging, size);
-}
-
-static void return_staging(remote *r, region *staging) {
-    lock_take(LOCK_REMOTE);
-    if (!r->spare_staging.data && staging->size <= STAGING_KEPT) {
-        r->spare_staging = *staging;
-        r->spare_generation = lock_generation();
-        *staging = (region){0};
-    }
-    lock_drop(LOCK_REMOTE);
-    region_free(staging);
+                program_operand(p, operand)->name, own->size);
 }
 
 static jit_status place(remote *r, const program *p, const layout *l, placing *placed) {
@@ -229,7 +141,7 @@ static jit_status place(remote *r, const program *p, const layout *l, placing *p
         if (placed->homes[i] == &placed->staging) // even an empty operand needs a file
             staged += roundup(packed_size(l, i) ?: 1, STAGING_ALIGNMENT);
     }
-    TRY(take_staging(r, staged, &placed->staging));
+    TRY(shared_take_staging(&r->memory, staged, &placed->staging));
     placed->shared = *l;
     for (unsigned i = 0; i < l->operands; i++) {
         if (placed->homes[i] != &placed->staging)
@@ -323,7 +235,7 @@ jit_status remote_run(remote *r, remote_kernel k, const layout *l, const jit_sca
     placing placed = {0};
     jit_status status =
         place(r, k.program, l, &placed) ?: run_placed(r, k, l, &placed, scalars, done);
-    return_staging(r, &placed.staging);
+    shared_return_staging(&r->memory, &placed.staging);
     for (unsigned i = l->first_output; i < l->operands; i++)
         free(placed.before[i]);
     return status;

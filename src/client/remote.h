@@ -4,6 +4,7 @@
 
 #include "base/settings.h"
 #include "client/client.h"
+#include "client/shared_memory.h"
 #include "plan/layout.h"
 
 typedef struct remote remote;
@@ -23,8 +24,7 @@ remote *remote_create(client *daemon, const settings *s, const char *build, aren
 // Accepts NULL.
 void remote_free(remote *r);
 
-jit_status remote_alloc(remote *r, size_t bytes, void **memory);
-jit_status remote_release(remote *r, void *memory);
+shared_memory *remote_memory(remote *r);
 
 // The daemon's target, or this CPU's while the daemon is lost. NULL on an error.
 const char *remote_target(remote *r);

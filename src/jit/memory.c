@@ -9,7 +9,7 @@ static jit_status leave(const device_visit *visit, jit_status status) {
 static jit_status allocate(jit_context *c, size_t bytes, void **memory) {
     TRY(context_resolve(&c));
     if (c->remote)
-        return remote_alloc(c->remote, bytes, memory);
+        return shared_alloc(remote_memory(c->remote), bytes, memory);
     device_visit v;
     TRY(context_enter(c, &v));
     return leave(&v, v.device->backend->alloc(v.device, bytes, memory));
@@ -26,7 +26,7 @@ jit_status jit_free_in(jit_context *context, void *memory) {
         return JIT_OK;
     TRY(context_resolve(&context));
     if (context->remote)
-        return remote_release(context->remote, memory);
+        return shared_release(remote_memory(context->remote), memory);
     device_visit v;
     TRY(context_enter(context, &v));
     return leave(&v, v.device->backend->release(v.device, memory));
