@@ -66,6 +66,10 @@ static void check_tables(uint8_t *x) {
 
 Test(huge, rows_and_tables_reach_past_32_bits) {
     skip_on_a_slow_device();
+#ifdef __SANITIZE_ADDRESS__
+    sandbox_leave();
+    cr_skip_test("skipped: sanitized kernels take minutes over this much memory");
+#endif
     uint8_t *x = numbered_rows();
     check_reductions(x);
     check_tables(x);
