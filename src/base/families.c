@@ -33,6 +33,8 @@
               .widest_team = 64,                                                                   \
               .better_fit = 85,                                                                    \
               .far_stride = 8,                                                                     \
+              .crossed_columns = 32,                                                               \
+              .crossed_rows = 8,                                                                   \
               .gathered_each = 1,                                                                  \
               .block_lanes = 128,                                                                  \
               .group_lanes = 256,                                                                  \
@@ -97,6 +99,8 @@ static const tuning cpu = {
               .narrowest_team = 1,
               .widest_team = 1,
               .far_stride = 8,
+              .crossed_columns = 32,
+              .crossed_rows = 4,
               .gathered_each = 16,
               .block_lanes = 1,
               .group_lanes = 1,

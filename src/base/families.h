@@ -75,8 +75,9 @@ typedef struct {
         unsigned most_recomputed;    // instructions: a costlier value is kept for later stages
         bool reads_once;             // for a row's maximum and its sum of exponentials
         unsigned narrowest_team, widest_team;
-        unsigned better_fit;      // a narrower team must need only this percentage of the lanes
-        unsigned far_stride;      // in elements: from here, lanes go across rows and not along them
+        unsigned better_fit; // a narrower team must need only this percentage of the lanes
+        unsigned far_stride; // in elements: from here, lanes go across rows and not along them
+        unsigned crossed_columns, crossed_rows; // up to the first, a lane takes several such rows
         unsigned gathered_each;   // partial results that a lane gathers for each chunk of its piece
         unsigned block_lanes;     // in a usual block
         unsigned group_lanes;     // in one with groups, whose idle teams cost as much as busy ones

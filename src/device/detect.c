@@ -66,7 +66,8 @@ static bool has_card(const char *root, const char *vendor) {
     return found;
 }
 
-bool device_is_present(const char *root, backend_kind backend) {
+// Whether the machine shows a GPU of this kind, usable or not.
+static bool device_is_present(const char *root, backend_kind backend) {
     if (backend == BACKEND_HIP)
         return exists(root, "/dev/kfd") || has_card(root, "0x1002");
     return backend == BACKEND_CPU || exists(root, "/dev/nvidiactl") || has_card(root, "0x10de");

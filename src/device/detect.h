@@ -14,6 +14,3 @@ jit_status device_choice_parse(const char *setting, device_choice *choice);
 // The first kind that is present. A GPU that is there but cannot be used is an error, not a reason
 // to use the CPU. `root` goes before /dev and /sys, and is "" for this machine.
 jit_status device_detect(const char *root, device_choice *choice);
-
-// Whether the machine shows a GPU of this kind, usable or not.
-bool device_is_present(const char *root, backend_kind backend);

@@ -11,6 +11,7 @@
     X(ROWS, rows)                                                                                  \
     X(TILE, tile)                                                                                  \
     X(STRIDED, strided)                                                                            \
+    X(CROSSED, crossed)                                                                            \
     X(HELD, held)                                                                                  \
     X(LOOPED, looped)                                                                              \
     X(SKEWED_HELD, skewed_held)                                                                    \

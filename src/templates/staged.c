@@ -15,11 +15,15 @@ unsigned staged_width(const program *p, const target *t) {
         widest_of_any = MAX(widest_of_any, level_has_columns(form->level) ? bytes : 0);
         group = MAX(group, 1U << v->down_bits);
     }
-    for (size_t i = 0; i < p->order.count; i++)
-        group = MAX(group, 1U << level_group_bits(p->order.nodes[i]->level));
+    bool reduces_groups = false;
+    for (size_t i = 0; i < p->order.count; i++) {
+        const node *n = p->order.nodes[i];
+        group = MAX(group, 1U << level_group_bits(n->level));
+        reduces_groups |= node_reduces(n) && level_group_bits(n->level);
+    }
     unsigned width = tuned->vector_width ?: tuned->vector_bytes / MAX(widest ?: widest_of_any, 1);
     // Every lane of a group repeats the group's own maths, so there a lane takes two accesses.
-    if (!tuned->vector_width && group > width)
+    if (!tuned->vector_width && reduces_groups && group > width)
         width *= 2;
     return MAX(MAX(width, 2), group / t->family->wave);
 }

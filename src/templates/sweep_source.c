@@ -103,7 +103,7 @@ static bool is_gathered_in(const writing *x, const node *n, unsigned stage) {
 
 // Whether each of the view's vectors is one aligned access.
 static bool is_plain(const writing *x, const staged_vector *v) {
-    return x->w.is_whole || v->length == 1 || node_reduces(v->n);
+    return x->w.is_whole || node_reduces(v->n) || (v->length == 1 && x->kind.rows != ROWS_CROSSED);
 }
 
 // What a later stage reads again should stay in the cache, and so should a line that is taken an
@@ -138,18 +138,27 @@ static void describe_vector(writing *x, const staged_vector *v, unsigned stash_o
         {"isThere", v->address ? module_format(m, "s->t%zu", position_of(x, v->address)) : "1"},
         {"isInput", template_flag(v->n->op != OP_STORE)},
         {"isPlain", template_flag(is_plain(x, v))},
-        {"isPacked", template_flag(is_result || (x->kind.rows != ROWS_RAGGED && v->length > 1))},
+        {"isPacked", template_flag(is_result || (x->kind.rows <= ROWS_SKEWED && v->length > 1))},
         {"isSkewed",
-         template_flag(x->kind.rows == ROWS_SKEWED && (v->n->op == OP_STORE || v->bytes >= 8))},
+         template_flag(x->kind.rows == ROWS_SKEWED && (v->n->op == OP_STORE || v->bytes >= 4))},
         {"isShared", template_flag(!level_has_rows(v->n->level))},
         {"isStashed", template_flag(!x->kind.is_held && vector_is_stashed(v))},
+        {"isOfTable", template_flag(v->address)},
         {"canStream", template_flag(can_stream(x, v))},
         {"isSecondHalf", template_flag(v->view.is_second_half)},
     }};
     bind_number(x, scope, "index", v->view.operand);
+    bind_number(x, scope, "length", v->length);
     bind_number(x, scope, "upBits", v->view.up_bits);
     bind_number(x, scope, "downBits", v->view.down_bits);
     bind_number(x, scope, "stashOffset", stash_offset);
+}
+
+// A table's row that follows a reduction is likely to be in the cache, as RoPE's is. Loaded a
+// vector at a time, it leaves registers for more rows.
+static bool is_late(const writing *x, const staged_vector *v, unsigned stage) {
+    return x->kind.is_held && x->w.is_whole && x->variant->geometry.lane_vectors > 1 && stage &&
+           v->address && v->n->op != OP_STORE;
 }
 
 // Held vectors are all asked for at the start. Others are loaded by each stage that uses them.
@@ -159,7 +168,8 @@ static list loads_of(writing *x, unsigned stage) {
         const staged_vector *v = &x->w.vectors[i];
         bool is_early = x->kind.is_held && !v->address &&
                         (vector_streams(v) || x->variant->geometry.holds_columns);
-        if (v->n->op == OP_STORE || !((is_early ? 1 : v->stages) >> stage & 1))
+        if (v->n->op == OP_STORE || is_late(x, v, stage) ||
+            !((is_early ? 1 : v->stages) >> stage & 1))
             continue;
         bool is_stashed = !x->kind.is_held && vector_is_stashed(v),
              is_first = (unsigned)__builtin_ctzll(v->stages) == stage;
@@ -200,6 +210,11 @@ static bool describe_step(writing *x, unsigned stage, unsigned step, bool is_las
             stage_computes(w, stage, n) && w->step[i] == step)
             describe_reduction(x, n, add(x, &exchanges));
     }
+    list late = {0};
+    for (size_t i = 0; !step && i < w->vector_count; i++)
+        if (is_late(x, &w->vectors[i], stage) && w->vectors[i].stages >> stage & 1)
+            *add(x, &late) = x->views[i];
+    bind_list(scope, "lateLoads", late);
     bind_list(scope, "functions", functions);
     bind_list(scope, "exchanges", exchanges);
     bind_list(scope, "stores", is_last ? stores_of(x, stage, true) : (list){0});
@@ -297,6 +312,10 @@ static void write_sweep(writing *x, template_scope *pass, bool sums_across) {
     bind_list(pass, "reductions", reductions_where(x, is_of_pass, 0));
     module_write(w->m, embedded_sweep_state, pass);
     write_functions(x);
+    if (x->kind.rows == ROWS_CROSSED) {
+        module_write(w->m, embedded_crossed, pass);
+        return;
+    }
     for (unsigned i = 0; i < stage_count; i++) {
         stages.items[i].outer = pass;
         module_write(w->m, embedded_sweep_stage, &stages.items[i]);

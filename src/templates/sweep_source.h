@@ -3,11 +3,12 @@
 
 #include "templates/variant.h"
 
-// What a variant's code can take, in rising order.
+// What a variant's code can take.
 typedef enum {
-    ROWS_WHOLE,  // contiguous rows of whole, aligned vectors
-    ROWS_SKEWED, // contiguous rows of any length and alignment, on NVIDIA GPUs
-    ROWS_RAGGED, // any strides too
+    ROWS_WHOLE,   // contiguous rows of whole, aligned vectors
+    ROWS_SKEWED,  // contiguous rows of any length and alignment, on NVIDIA GPUs
+    ROWS_RAGGED,  // any strides too
+    ROWS_CROSSED, // short rows with any strides, several to a lane
 } row_kind;
 
 typedef struct {

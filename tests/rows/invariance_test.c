@@ -52,26 +52,31 @@ static void a_row_is_the_same_in_any_batch(unsigned wave) {
 TEST_WITH_WAVES(invariance, a_row_is_the_same_in_any_batch)
 
 // Sums over two experts, or over channels that come first, have a long stride along the row.
-static void a_strided_row_is_too(unsigned wave) {
-    (void)wave;
-    enum { ROWS = 300, COLUMNS = 2500 };
+static void check_strided(int64_t columns, float tolerance) {
+    enum { ROWS = 300, MOST_COLUMNS = 2500 };
     uint64_t seed = 3;
     jit_kernel *kernel = jit_define("f(x: f32) { var(x) }");
-    float *x = jit_alloc(sizeof(float[COLUMNS + 2][ROWS])), *y = x + (size_t)COLUMNS * ROWS;
-    static float values[COLUMNS * ROWS];
+    static float values[MOST_COLUMNS * ROWS];
+    float *x = jit_alloc(sizeof(float[MOST_COLUMNS + 1][ROWS])), *y = x + COUNT_OF(values);
     for (size_t i = 0; i < COUNT_OF(values); i++)
         values[i] = (float)random_unit(&seed);
     assert_ok(jit_copy(x, values, sizeof values));
     float whole[ROWS], part[ROWS];
     for (int64_t rows = ROWS; rows; rows /= 3) {
         int64_t first = ROWS - rows;
-        jit_tensor in = {x + first, F32, 2, (int64_t[]){rows, COLUMNS}, (int64_t[]){1, ROWS}};
+        jit_tensor in = {x + first, F32, 2, (int64_t[]){rows, columns}, (int64_t[]){1, ROWS}};
         assert_ok(jit_launch(kernel, &(jit_call){0, &in, 1, &(jit_tensor){y, F32, 1, &rows}, 1}));
         assert_ok(jit_copy(first ? part : whole, y, (size_t)rows * sizeof *y));
         for (int64_t i = 0; first && i < rows; i++)
-            cr_assert(part[i] == whole[first + i] && fabsf(part[i] - 1.0F / 12) < 0.01F);
+            cr_assert(part[i] == whole[first + i] && fabsf(part[i] - 1.0F / 12) < tolerance);
     }
     assert_ok(jit_free(x));
+}
+
+static void a_strided_row_is_too(unsigned wave) {
+    (void)wave;
+    check_strided(2500, 0.01F);
+    check_strided(31, 0.06F);
 }
 TEST_WITH_WAVES(invariance, a_strided_row_is_too)
 

@@ -30,11 +30,13 @@ static const struct {
      "d1be2d89ced27b437c439d853295bdb8"},
     {VARIANT_STRIDED, 2, "f(a: i16, b: u8; s: i32) -> (i32, i8) { a + s, b }",
      "52776224ce4551a981fee14ac7690dd5"},
-    {VARIANT_HELD, 2, WITH_LEVELS, "9ffe7d1486b3071a109abe8870789d3c"},
-    {VARIANT_LOOPED, 2, WITH_LEVELS, "7616ddab8292ec6575acb262cea24f4c"},
-    {VARIANT_SKEWED_HELD, 2, WITH_LEVELS, "a6eb2c356a3368c278f4dc590f7c27e2"},
-    {VARIANT_SKEWED, 2, WITH_LEVELS, "2c063b0ef7a04f0c7e7767e50cd193ea"},
-    {VARIANT_RAGGED, 2, WITH_LEVELS, "5b59dd64df091c068188f76fc2ee24ac"},
+    {VARIANT_CROSSED, 1,
+     "f(a: i32, t: i32[] per column, i: i64 per row) { b = a - max(a) + t[i]; b, sum(b) }", "a600fa2a4891a0cd4b407e765b30d709"},
+    {VARIANT_HELD, 2, WITH_LEVELS, "4bf2f53518ef01c19a6d35a0a0e17d84"},
+    {VARIANT_LOOPED, 2, WITH_LEVELS, "7fdb87c43f8bd9b0782a0d6cac924b18"},
+    {VARIANT_SKEWED_HELD, 2, WITH_LEVELS, "d32809da29c05310f2a7ca8d2f97b267"},
+    {VARIANT_SKEWED, 2, WITH_LEVELS, "4ef740eeb55ad1e632f9aea7b2cb677a"},
+    {VARIANT_RAGGED, 2, WITH_LEVELS, "50601b40610ac74dd35d487b6da7f7c9"},
 };
 
 static void add_without_comments_or_blanks(text *out, const char *source) {

@@ -49,7 +49,7 @@ static const char *source_of(const char *definition, const char *arch, variant_i
 }
 
 static bool has_levels(variant_id variant) {
-    return variant >= VARIANT_HELD;
+    return variant >= VARIANT_CROSSED;
 }
 
 static bool is_skewed(variant_id variant) {
@@ -78,10 +78,11 @@ Test(emit, source_has_no_header_and_none_of_the_users_text) {
 // The host starts every kernel of such a module early. A sweep touches memory only in its stages.
 Test(emit, each_kernel_awaits_the_one_before_it_first) {
     for (variant_id variant = 0; variant < VARIANT_COUNT; variant++) {
+        const char *maths = variant == VARIANT_CROSSED ? "x/var(x)"
+                            : has_levels(variant)      ? "x/var(x, per column)"
+                                                       : "sin(x)";
         const char *source =
-            source_of(has_levels(variant) ? "f(x: u8) -> f16 { x/var(x, per column) }"
-                                          : "f(x: u8) -> f16 { sin(x) }",
-                      "sm_90", variant);
+            source_of(formatted("f(x: u8) -> f16 { %s }", maths), "sm_90", variant);
         assert_contains(source, "griddepcontrol.wait");
         const char *start = formatted("void hipjit_%s_", variant_name(variant));
         assert_contains(source, start);

@@ -20,6 +20,7 @@ typedef struct {
     size_t results_size;
     planned_launch launch;
     sweep_arguments *shape;
+    leading_arguments *leading;
 } planning;
 
 static long_divisor divisor_of(int64_t extent) {
@@ -36,7 +37,8 @@ static void start(planning *x) {
     const layout *l = x->j->layout;
     launch_start(&x->launch, x->j);
     sweep_arguments *shape = x->shape = LAUNCH_PART(&x->launch, sweep_arguments, l->operands);
-    leading_arguments *leading = LAUNCH_PART(&x->launch, leading_arguments, l->operands);
+    leading_arguments *leading = x->leading =
+        LAUNCH_PART(&x->launch, leading_arguments, l->operands);
     shape->columns = l->extent[0];
     shape->vectors = (unsigned char)x->cut.vectors;
     shape->partials = x->cut.pieces;
@@ -205,5 +207,41 @@ jit_status sweep_plan(const job *j, sweep_kind kind, launch_sink *sink) {
     start(&x);
     for (unsigned i = 0; i < g->pass_count; i++)
         TRY(plan_pass(&x, i));
+    return JIT_OK;
+}
+
+// A lane's rows are `apart` on the rows' fastest axis, whose divisor counts lanes instead, and
+// `piece_blocks` has the true extent. A launch has `pieces` lanes, after the `rows` of earlier
+// ones.
+jit_status sweep_plan_crossed(const job *j, launch_sink *sink) {
+    const layout *l = j->layout;
+    const geometry *g = j->geometry;
+    if (!l->rows)
+        return JIT_OK;
+    planning x;
+    x.j = j;
+    x.cut = (row_cut){0};
+    x.scratch = NULL;
+    start(&x);
+    bool is_near = l->extent[1] <= INT32_MAX / 2;
+    for (unsigned i = 0; i < l->operands; i++) {
+        long long step = x.leading->operands[i].steps[0] = l->stride[1][i] * l->size[i];
+        is_near &= step == (int32_t)step;
+    }
+    // Past 32 bits, each lane has one row.
+    int64_t apart = is_near ? howmany(l->extent[1], g->lane_vectors) : l->extent[1];
+    x.shape->rows_apart = is_near ? (int)apart : 1;
+    x.leading->divisors[0] = divisor_of(apart);
+    x.shape->piece_blocks.extent = (uint64_t)l->extent[1];
+    x.shape->rank = (unsigned char)(l->rank - 1);
+    x.shape->writes = WRITES_FINE | WRITES_COARSE;
+    x.launch.function = 0;
+    const int64_t items = l->rows / l->extent[1] * apart;
+    for (x.shape->rows = 0; x.shape->rows < items; x.shape->rows += x.shape->pieces) {
+        x.shape->pieces = (unsigned)MIN(items - x.shape->rows, INT32_MAX);
+        x.launch.blocks = howmany(x.shape->pieces, g->lanes);
+        x.launch.elements = (uint64_t)x.shape->pieces * g->lane_vectors * (uint64_t)l->extent[0];
+        TRY(sink->take(sink, &x.launch));
+    }
     return JIT_OK;
 }

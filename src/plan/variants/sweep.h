@@ -12,6 +12,11 @@ typedef struct {
     unsigned piece_chunks, pieces;
 } row_cut;
 
+// Whether the rows of the operands from `first` on are contiguous, and if asked, whole and aligned
+// vectors too.
+bool sweep_has_packed_rows(const job *j, unsigned first, bool whole);
+// Whether a row's elements lie so far apart that those of its neighbours are the nearer ones.
+bool sweep_is_strided(const job *j);
 row_cut sweep_cut(const job *j);
 
 // How one launch deals rows and pieces to blocks.
@@ -47,5 +52,7 @@ static inline int64_t sweep_padded(int64_t count) {
     return (count + 31) & -32;
 }
 
-bool sweep_measure(const program *p, const target *t, geometry *g);
+// For vectors of `width` elements.
+bool sweep_measure(const program *p, const target *t, unsigned width, geometry *g);
 jit_status sweep_plan(const job *j, sweep_kind kind, launch_sink *sink);
+jit_status sweep_plan_crossed(const job *j, launch_sink *sink);

@@ -1,12 +1,13 @@
-// Cutting a row into pieces.
+// How a job's rows lie in memory, and how each is cut into pieces.
 #include "plan/variants/sweep.h"
+
+#include "templates/staged.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
-// Where a row's elements lie far apart, its neighbours are the nearer ones.
-static bool is_strided(const job *j) {
+bool sweep_is_strided(const job *j) {
     const layout *l = j->layout;
     for (unsigned i = 0; i < l->first_output; i++)
         if (j->program->forms[i].level == LEVEL_ELEMENT &&
@@ -37,7 +38,7 @@ row_cut sweep_cut(const job *j) {
     int64_t vectors = howmany(j->layout->extent[0], g->width);
     unsigned bits = MAX(bits_to_hold(howmany(vectors, g->lane_vectors)),
                         bits_to_hold(MIN(vectors, tuned->sweep.narrowest_team)));
-    bits = is_strided(j)
+    bits = sweep_is_strided(j)
                ? 0
                : MIN(bits, bits_to_hold(MIN(j->machine->family->wave, tuned->sweep.widest_team)));
     row_cut cut = {.team_bits = MAX(best_fit(j, vectors, bits), bits_to_hold(g->group / g->width))};
@@ -50,4 +51,22 @@ row_cut sweep_cut(const job *j) {
                            : (unsigned)ceil(sqrt((double)cut.chunks / (double)free_pieces));
     cut.pieces = (unsigned)howmany(cut.chunks, cut.piece_chunks);
     return cut;
+}
+
+bool sweep_has_packed_rows(const job *j, unsigned first, bool whole) {
+    const layout *l = j->layout;
+    const program *p = j->program;
+    uint64_t misfit = (uint64_t)l->extent[0] & (j->geometry->width - 1), gaps = 0;
+    for (const operand_view *v = p->views; v < p->views + p->view_count; v++) {
+        unsigned i = v->operand, length = view_length(*v, j->geometry->width);
+        if (i < first || length == 1 || !level_has_columns(p->forms[i].level) ||
+            layout_is_empty(l, i))
+            continue;
+        uint64_t places = (uintptr_t)l->data[i];
+        for (unsigned d = 1; d < l->rank; d++)
+            places |= (uint64_t)l->stride[d][i] * l->size[i];
+        misfit |= places & (MIN(length * l->size[i], 16) - 1);
+        gaps |= (uint64_t)(l->stride[0][i] ^ 1);
+    }
+    return !gaps && !(whole && misfit);
 }

@@ -185,7 +185,7 @@ static bool deal_pass(const job *j, const row_cut *cut, const pass_geometry *pas
 bool sweep_deal(const job *j, const row_cut *cut, const pass_geometry *pass, sweep_kind kind,
                 pass_dealing *dealt) {
     *dealt = (pass_dealing){pass->has_rows ? j->layout->rows : 1};
-    if (kind.rows == ROWS_SKEWED)
+    if (kind.rows == ROWS_SKEWED && !sweep_has_packed_rows(j, j->layout->first_output, true))
         dealt->last.transit_step = cut->vectors * pass->store_bytes;
     if (!deal_pass(j, cut, pass, kind.is_held, dealt))
         return false;

@@ -65,11 +65,11 @@ static bool measure_passes(const program *p, const target *t, bool carries, geom
     return fits;
 }
 
-bool sweep_measure(const program *p, const target *t, geometry *g) {
+bool sweep_measure(const program *p, const target *t, unsigned width, geometry *g) {
     const tuning *tuned = t->family->tuning;
     if (!program_has_levels(p))
         return false;
-    g->width = staged_width(p, t);
+    g->width = width;
     g->lanes = tuned->largest_block;
     g->shared_bytes = t->family->shared_bytes;
     // What a looped sweep stashes is what it would load again, so it is measured without carrying.

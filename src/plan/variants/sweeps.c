@@ -6,27 +6,9 @@
 
 #include <sys/param.h>
 
-// Whether each operand's rows are contiguous, and if asked, whole and aligned vectors too.
-static bool has_packed_rows(const job *j, bool whole) {
-    const layout *l = j->layout;
-    const program *p = j->program;
-    uint64_t misfit = (uint64_t)l->extent[0] & (j->geometry->width - 1), gaps = 0;
-    for (const operand_view *v = p->views; v < p->views + p->view_count; v++) {
-        unsigned i = v->operand, length = view_length(*v, j->geometry->width);
-        if (length == 1 || !level_has_columns(p->forms[i].level) || layout_is_empty(l, i))
-            continue;
-        uint64_t places = (uintptr_t)l->data[i];
-        for (unsigned d = 1; d < l->rank; d++)
-            places |= (uint64_t)l->stride[d][i] * l->size[i];
-        misfit |= places & (MIN(length * l->size[i], 16) - 1);
-        gaps |= (uint64_t)(l->stride[0][i] ^ 1);
-    }
-    return !gaps && !(whole && misfit);
-}
-
 static bool allows(const job *j, sweep_kind kind) {
     return kind.rows == ROWS_RAGGED ||
-           (has_packed_rows(j, kind.rows == ROWS_WHOLE) && sweep_can_deal(j, kind));
+           (sweep_has_packed_rows(j, 0, kind.rows == ROWS_WHOLE) && sweep_can_deal(j, kind));
 }
 
 // The CPU's cache holds a row as well as its registers would. Off NVIDIA's GPUs, the ragged
@@ -34,7 +16,8 @@ static bool allows(const job *j, sweep_kind kind) {
 static bool measure(const program *p, const target *t, sweep_kind kind, geometry *g) {
     const tuning *tuned = t->family->tuning;
     if ((kind.is_held && tuned->sweep.widest_team == 1) ||
-        (kind.rows == ROWS_SKEWED && t->backend != BACKEND_CUDA) || !sweep_measure(p, t, g))
+        (kind.rows == ROWS_SKEWED && t->backend != BACKEND_CUDA) ||
+        !sweep_measure(p, t, staged_width(p, t), g))
         return false;
     // Addresses and masks would not fit in the registers that the largest block leaves to a lane.
     if (kind.rows == ROWS_RAGGED)

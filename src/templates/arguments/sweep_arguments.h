@@ -36,6 +36,7 @@ enum { WRITES_FINE = 1, WRITES_COARSE = 2 };
         unsigned stash_at;  /* in shared memory, after the rows' partial results */                \
         unsigned transit_at, transit_step; /* there too, for each lane: see skewed.hip */          \
         unsigned merged_bits; /* of row_bits, for rows whose sums per column the block adds up */  \
+        int rows_apart;       /* of a lane that has several: see crossed.hip */                    \
         unsigned column_partials, tensor_partials;                                                 \
         long_divisor piece_blocks; /* that share a set of rows */                                  \
         char *row_scratch;         /* null where a block has whole rows, and uses shared memory */ \

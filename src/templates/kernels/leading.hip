@@ -22,14 +22,15 @@ DEVICE u32 $k_team_bits(const $k_sweep *args) {
     return $lanes == 1 ? 0 : args->shape.team_bits;
 }
 
-// Where a row starts in each operand.
-DEVICE $k_row $k_find_row(const $k_sweep *args, u64 row) {
+// Where a row starts in each operand. It is counted along the axes from `first` on, of which the
+// rows' fastest is 1.
+DEVICE $k_row $k_find_row(const $k_sweep *args, u64 row, u32 first) {
     $k_row at;
     // @each operands
     at.$name = args->$name;
     // @end
     ROLLED
-    for (u32 d = 1; d < args->shape.rank; d++) {
+    for (u32 d = first; d < args->shape.rank; d++) {
         u64 outer = divide_long(row, args->leading.divisors[d - 1].multiplier,
                                 args->leading.divisors[d - 1].shift);
         i64 index = row - outer * args->leading.divisors[d - 1].extent;

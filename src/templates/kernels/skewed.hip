@@ -4,8 +4,9 @@
 // The vector that starts `skew` bytes into the 8-byte words at `from`, of which those that start
 // before `end` are read. Each of them holds an element of the row, and so lies in the row's pages.
 template <typename T, typename V> DEVICE V read_skewed(V v, const T *from, u32 skew, i32 end) {
-    const int count = sizeof(V) / 4, words = count / 2 + (sizeof(T) < 8);
-    u32 all[count + 2] = {};
+    const int count = sizeof(V) / 4,
+              words = (count + 1) / 2 + (sizeof(T) < 8 && sizeof(T) < sizeof(V));
+    u32 all[count + 3] = {};
     UNROLLED
     for (int i = 0; i < words; i++)
         if (8 * i < end)

@@ -36,7 +36,7 @@ KERNEL($lanes) void $function(PARAMETERS($k_sweep)) {
         EACH_LANE (lane, lanes) {
             $p_lane *s = OWN(state, lane);
             s->row = first_row + s->row_slot;
-            s->at = $k_find_row(args, s->row < args->shape.rows ? s->row : args->shape.rows - 1);
+            s->at = $k_find_row(args, s->row < args->shape.rows ? s->row : args->shape.rows - 1, 1);
         }
         // In shared memory, rounds take turns with two places, which spares a barrier.
         const int is_split = !$isHeld && args->shape.row_scratch;

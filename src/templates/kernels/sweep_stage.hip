@@ -86,6 +86,13 @@ DEVICE void $s_chunk(const $k_sweep *args, $p_lane *state, char *shared, u32 chu
             $p_vector v = $p_vector_of(args, s, i);
             if (!v.count && !$hasExchanges)
                 continue;
+            // @each lateLoads
+            $vector none_$name = {0};
+            s->$name[i] = none_$name;
+            if ($p_count_$name(s, v))
+                s->$name[i] =
+                    load_aligned_$vector($p_address_$name(args, $p_first_$name(args, s), v.offset));
+            // @end
             // @each functions
             $function(args, args->scalars, s, v);
             // @end

@@ -145,6 +145,14 @@ DEVICE void $p_store_$name(const $k_sweep *args, const $p_lane *s, $p_vector v) 
 DEVICE void $p_store_$name(const $k_sweep *args, $p_lane *s, char *shared, u32 lane) {
     char *first = $p_first_$name(args, s);
     // @if isSkewed
+    if (!args->shape.transit_step) {
+        EACH_IN_TURN (i, $laneVectors) {
+            $p_vector v = $p_vector_of(args, s, i);
+            if (v.count && $isThere)
+                store_aligned_$vector($p_address_$name(args, first, v.offset), s->$name[i]);
+        }
+        return;
+    }
     char *transit = shared + args->shape.transit_at + (lane - s->member) * args->shape.transit_step;
     store_skewed(s->$name, ($type *)first, $p_left_$name(s), $k_team_bits(args), s->member,
                  transit);
