@@ -64,8 +64,10 @@ static void describe_reduction(writing *x, const node *n, template_scope *scope)
         {"isOfRow", template_flag(n->level == LEVEL_ROW)},
         {"isScaledSum", template_flag(n->op == OP_SCALED_SUM)},
     }};
-    if (n->op == OP_SCALED_SUM)
+    if (n->op == OP_SCALED_SUM) {
+        template_bind(scope, "maxKind", stage_kind(w->m, &(node){{n->args[0]}, .op = OP_TOP}));
         template_bind(scope, "sumKind", stage_kind(w->m, &(node){{n->args[1]}, .op = OP_SUM}));
+    }
     bind_number(x, scope, "offset", bits ? 0 : staged_bytes(w->k, w->pass, n->level, at));
     bind_number(x, scope, "groupLanes", (1U << bits) / width);
     bind_number(x, scope, "alignment", MIN(width * reduction_size(n), 16));

@@ -5,20 +5,13 @@ DEVICE void $s_share(const $k_sweep *args, $p_lane *state, u32 count) {
     // @each reductions
     // @if isScaledSum
     EACH_LANE (lane, $k_lanes(args))
-        OWN(state, lane)->$name_chunk[0] = OWN(state, lane)->$name;
+        OWN(state, lane)->$name_top.value = OWN(state, lane)->$name.value;
     // @end
     // @end
     EACH_FLIP (flip, 1, count) {
         // @each reductions
         // @if isScaledSum
-        EACH_LANE (lane, $k_lanes(args)) {
-            $p_lane *s = OWN(state, lane);
-            s->$name_other.value = swap_$type(OTHER_LANE(state, lane, flip)->$name.value, flip);
-        }
-        EACH_LANE (lane, $k_lanes(args)) {
-            $p_lane *s = OWN(state, lane);
-            s->$name.value = larger_$type(s->$name.value, s->$name_other.value);
-        }
+        combine_lanes_$maxKind(state, $k_lanes(args), $name_top, $name_top_other, flip);
         // @else
         combine_lanes_$kind(state, $k_lanes(args), $name, $name_other, flip);
         // @end
@@ -28,7 +21,8 @@ DEVICE void $s_share(const $k_sweep *args, $p_lane *state, u32 count) {
     // @if isScaledSum
     EACH_LANE (lane, $k_lanes(args)) {
         $p_lane *s = OWN(state, lane);
-        s->$name_sum.value = s->$name.extra * rescaling_$kind(s->$name_chunk[0], s->$name.value);
+        s->$name_sum.value = s->$name.extra * rescaling_$kind(s->$name, s->$name_top.value);
+        s->$name.value = s->$name_top.value;
     }
     EACH_FLIP (flip, 1, count)
         combine_lanes_$sumKind(state, $k_lanes(args), $name_sum, $name_sum_other, flip);

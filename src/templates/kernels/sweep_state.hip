@@ -17,6 +17,7 @@ typedef struct {
     $type $name_lost;
     // @end
     // @if isScaledSum
+    $maxKind $name_top, $name_top_other;
     $sumKind $name_sum, $name_sum_other;
     // @end
     // @end
