@@ -92,7 +92,7 @@ static const tuning cpu = {
              .from = {{CPU_TILE, CPU_TILE}, {CPU_TILE, CPU_TILE}},
              .half_load = {4, 2},
              .uncached_b = {16, 32}},
-    .sweep = {.lane_elements = 512,
+    .sweep = {.lane_elements = 2048,
               .held_bytes = {8192},
               .most_unrolled_cost = UINT_MAX,
               .most_recomputed = 12,

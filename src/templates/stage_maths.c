@@ -172,9 +172,18 @@ static const char *index_in_vector(const pass_writer *w, const node *n, place at
                          node_reduces(n) ? 0 : (unsigned)n->bits % 2, v->view.down_bits);
 }
 
+// The struct with a vector's own values.
+static const char *near_of(const pass_writer *w) {
+    return w->is_serial ? "v.near" : "s";
+}
+
+static const char *vector_in_lane(const pass_writer *w, const node *n) {
+    return module_format(w->m, "%s->v%u[%s]", near_of(w), position_of(w, vector_of(w, n)->n),
+                         w->is_serial ? "0" : "v.number");
+}
+
 static void write_in_vector(const pass_writer *w, const node *n, place at, text *out) {
-    text_format(out, "s->v%u[v.number], %s", position_of(w, vector_of(w, n)->n),
-                index_in_vector(w, n, at));
+    text_format(out, "%s, %s", vector_in_lane(w, n), index_in_vector(w, n, at));
 }
 
 // A view or a store that a function converts a vector at a time, through an array of f32.
@@ -217,7 +226,8 @@ static packed_access packed_view(const pass_writer *w, const node *n, place at) 
 // A value of a lane's own, which another function left.
 static void write_kept(const pass_writer *w, const node *n, place at, text *out) {
     unsigned position = position_of(w, n);
-    text_format(out, "s->t%u%s", position, pass_of(w)->is_carried[position] ? "[v.number]" : "");
+    text_format(out, "%s->t%u%s", level_has_columns(n->level) ? near_of(w) : "s", position,
+                pass_of(w)->is_carried[position] ? "[v.number]" : "");
     if (level_has_columns(n->level))
         text_format(out, "[(j << %u) >> %u]", at.bits, level_group_bits(n->level));
 }
@@ -227,7 +237,7 @@ static void write_reduced(pass_writer *w, const node *n, place at, text *out) {
     if (n->level == LEVEL_ROW) {
         text_format(out, "s->r%u.%s", position, field_of(n));
     } else if (bits) {
-        text_format(out, "s->r%u[(j << %u) >> %u << %u].%s", position, at.bits, bits,
+        text_format(out, "%s->r%u[(j << %u) >> %u << %u].%s", near_of(w), position, at.bits, bits,
                     bits - level_group_bits(node_domain(n).level), field_of(n));
     } else if (pass_computes(&w->k->s, w->pass, n)) {
         bool of_columns = n->level == LEVEL_COLUMN;
@@ -372,11 +382,11 @@ static void write_packing(pass_writer *w, place at, text *before, text *after) {
         w->seen_in[vector] = w->serial;
         text_format(before, "    f32 wide%u[%u];\n", vector, a.length);
         if (a.source)
-            text_format(after, "    narrow_%s(&s->v%u[v.number], wide%u, %u);\n",
-                        types[a.type].name, vector, vector, a.length);
+            text_format(after, "    narrow_%s(&%s, wide%u, %u);\n", types[a.type].name,
+                        vector_in_lane(w, a.access), vector, a.length);
         else
-            text_format(before, "    widen_%s(wide%u, &s->v%u[v.number], %u);\n",
-                        types[a.type].name, vector, vector, a.length);
+            text_format(before, "    widen_%s(wide%u, &%s, %u);\n", types[a.type].name, vector,
+                        vector_in_lane(w, a.access), a.length);
     }
 }
 
@@ -426,7 +436,7 @@ static void write_vector_reduction(pass_writer *w, const node *n, place at, text
     unsigned repeats = group > w->k->width ? group - 1 : 0;
     if (level_group_bits(n->level)) {
         write_term(w, n, "        ", out);
-        text_format(out, "        s->r%u[j] = term%u;\n", position, position);
+        text_format(out, "        %s->r%u[j] = term%u;\n", near_of(w), position, position);
         if (repeats)
             text_format(out, "        if (v.column & %u)\n            s->r%u[j] = start_%s();\n",
                         repeats, position, kind);
@@ -434,7 +444,8 @@ static void write_vector_reduction(pass_writer *w, const node *n, place at, text
     }
     const char *total = n->level == LEVEL_COLUMN
                             ? module_format(w->m, "s->r%u[v.number][j]", position)
-                            : module_format(w->m, "s->r%u_chunk[j %% SPREAD]", position);
+                            : module_format(w->m, "%s->r%u_chunk[%s]", near_of(w), position,
+                                            w->is_serial ? "j" : "0");
     write_next_total(w, n, total, out);
     text_format(out,
                 "        if (!(%s) | ((v.column & %u) != 0))\n            term%u = %s;\n        %s "
@@ -542,16 +553,18 @@ const char *stage_maths_of_row(pass_writer *w, unsigned stage) {
 unsigned stage_maths_find_steps(pass_writer *w, unsigned stage) {
     const node_order *order = &w->k->l.order;
     unsigned count = 0;
+    // On the CPU, picking random words would keep the rest of a loop from being vectorised.
+    bool picks = false;
+    for (size_t i = 0; i < order->count && w->is_serial; i++)
+        picks |= order->nodes[i]->op == OP_WORD && stage_computes(w, stage, order->nodes[i]);
     for (size_t i = 0; i < order->count; i++) {
         const node *n = order->nodes[i];
-        w->step[i] = 0;
+        w->step[i] = picks && type_is_float(n->type);
         if (!stage_computes(w, stage, n) || !level_has_columns(working_level(n)))
             continue;
         for (unsigned a = 0; a < n->arity; a++) {
             const node *from = n->args[a];
-            // On the CPU, picking random words would keep the rest of a loop from being vectorised.
-            bool ends_step =
-                node_reduces(from) || (from->op == OP_WORD && w->m->target->backend == BACKEND_CPU);
+            bool ends_step = node_reduces(from) || (picks && from->op == OP_WORD);
             if (stage_computes(w, stage, from))
                 w->step[i] = MAX(w->step[i], w->step[position_of(w, from)] + ends_step);
         }
@@ -566,18 +579,18 @@ static void write_after_vector(pass_writer *w, const node *n, place at, unsigned
     unsigned position = position_of(w, n), each = length / stage_length(w, n->level);
     const char *kind = stage_kind(w->m, n);
     if (level_group_bits(n->level) && !w->is_whole)
-        text_format(out, "    cut_short_%s(s->r%u, %u, (v.count + %u) >> %u);\n", kind, position,
-                    length, (1U << at.bits) - 1, at.bits);
+        text_format(out, "    cut_short_%s(%s->r%u, %u, (v.count + %u) >> %u);\n", kind, near_of(w),
+                    position, length, (1U << at.bits) - 1, at.bits);
     if (picked_place(w, n, at))
         text_format(
             out,
-            "    if (place%u < v.count)\n        pick_%s(s->r%u_chunk, choices%u, %u, place%u);\n",
-            position, kind, position, position, length, position);
+            "    if (place%u < v.count)\n        pick_%s(%s->r%u_chunk, choices%u, %u, place%u);\n",
+            position, kind, near_of(w), position, position, length, position);
     else if (level_group_bits(n->level))
         text_format(out,
                     "    UNROLLED\n    for (i32 j = 0; j < %u; j += %u)\n"
-                    "        fold_group_%s(s->r%u + j, %u, v.count);\n",
-                    length, each, kind, position, each);
+                    "        fold_group_%s(%s->r%u + j, %u, v.count);\n",
+                    length, each, kind, near_of(w), position, each);
 }
 
 const char *stage_maths_of_vector(pass_writer *w, unsigned stage, unsigned step, unsigned bits) {

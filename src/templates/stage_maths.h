@@ -11,6 +11,7 @@ typedef struct {
     unsigned pass;
     const char *kernel_name, *name; // that the kernel's types start with, and the pass's
     bool is_whole;                  // a vector has all its columns, or none
+    bool is_serial; // a lane has one vector of each operand at a time, and not a chunk's
     const staged_vector *vectors;
     size_t vector_count;
     text functions;
@@ -24,7 +25,7 @@ typedef struct {
     node **nodes, **results; // room for a function's
 } pass_writer;
 
-// The first eight fields are set, and the rest zero. False when there is no memory.
+// The first nine fields are set, and the rest zero. False when there is no memory.
 bool stage_maths_start(pass_writer *w);
 
 // A value is kept only if a function that is already written reads it, so the functions must be

@@ -3,7 +3,7 @@
 #include <limits.h>
 #include <sys/param.h>
 
-// A group must lie within the vectors that one wave takes at once.
+// A group must lie within the vectors that one team takes at once.
 unsigned staged_width(const program *p, const target *t) {
     const tuning *tuned = t->family->tuning;
     unsigned widest = 0, widest_of_any = 1, group = 1;
@@ -25,7 +25,7 @@ unsigned staged_width(const program *p, const target *t) {
     // Every lane of a group repeats the group's own maths, so there a lane takes two accesses.
     if (!tuned->vector_width && reduces_groups && group > width)
         width *= 2;
-    return MAX(MAX(width, 2), group / t->family->wave);
+    return MAX(MAX(width, 2), group / MIN(t->family->wave, tuned->sweep.widest_team));
 }
 
 jit_status staged_prepare(const program *p, const target *t, unsigned width, bool carries,

@@ -69,6 +69,7 @@ static void describe_reduction(writing *x, const node *n, template_scope *scope)
         template_bind(scope, "sumKind", stage_kind(w->m, &(node){{n->args[1]}, .op = OP_SUM}));
     }
     bind_number(x, scope, "offset", bits ? 0 : staged_bytes(w->k, w->pass, n->level, at));
+    bind_number(x, scope, "spread", w->is_serial ? stage_length(w, node_domain(n).level) : 1);
     bind_number(x, scope, "groupLanes", (1U << bits) / width);
     bind_number(x, scope, "alignment", MIN(width * reduction_size(n), 16));
 }
@@ -105,7 +106,7 @@ static bool is_gathered_in(const writing *x, const node *n, unsigned stage) {
 
 // Whether each of the view's vectors is one aligned access.
 static bool is_plain(const writing *x, const staged_vector *v) {
-    return x->w.is_whole || node_reduces(v->n) || (v->length == 1 && x->kind.rows != ROWS_CROSSED);
+    return x->w.is_whole || node_reduces(v->n) || v->length == 1;
 }
 
 // What a later stage reads again should stay in the cache, and so should a line that is taken an
@@ -134,8 +135,8 @@ static void describe_vector(writing *x, const staged_vector *v, unsigned stash_o
     *scope = (template_scope){{
         {"name", module_format(m, "v%zu", position_of(x, v->n))},
         {"type", source_type(v->n->type)},
-        {"vector",
-         module_vector(m, v->n->type, v->length, is_plain(x, v) ? NULL : embedded_any_vector)},
+        {"vector", module_vector(m, v->n->type, v->length,
+                                 is_plain(x, v) && !w->is_serial ? NULL : embedded_any_vector)},
         {"start", start},
         {"isThere", v->address ? module_format(m, "s->t%zu", position_of(x, v->address)) : "1"},
         {"isInput", template_flag(v->n->op != OP_STORE)},
@@ -183,12 +184,15 @@ static list loads_of(writing *x, unsigned stage) {
     return loads;
 }
 
-// Plain vectors are stored one by one, and the others when a chunk is done.
-static list stores_of(writing *x, unsigned stage, bool plain) {
+// A team stores plain vectors one by one, and the others when a chunk is done.
+enum { PLAIN = 1, LATE = 2 };
+
+static list stores_of(writing *x, unsigned stage, unsigned kinds) {
     list stores = {0};
     for (size_t i = 0; i < x->w.vector_count; i++) {
         const staged_vector *v = &x->w.vectors[i];
-        if (v->n->op == OP_STORE && v->stages >> stage & 1 && is_plain(x, v) == plain)
+        if (v->n->op == OP_STORE && v->stages >> stage & 1 &&
+            (is_plain(x, v) ? PLAIN : LATE) & kinds)
             *add(x, &stores) = x->views[i];
     }
     return stores;
@@ -219,7 +223,7 @@ static bool describe_step(writing *x, unsigned stage, unsigned step, bool is_las
     bind_list(scope, "lateLoads", late);
     bind_list(scope, "functions", functions);
     bind_list(scope, "exchanges", exchanges);
-    bind_list(scope, "stores", is_last ? stores_of(x, stage, true) : (list){0});
+    bind_list(scope, "stores", is_last ? stores_of(x, stage, PLAIN) : (list){0});
     return exchanges.count != 0;
 }
 
@@ -243,7 +247,8 @@ static void describe_stage(writing *x, unsigned stage, template_scope *scope) {
     bind_number(x, scope, "number", stage);
     bind_list(scope, "steps", steps);
     bind_list(scope, "loads", loads_of(x, stage));
-    bind_list(scope, "lateStores", stores_of(x, stage, false));
+    bind_list(scope, "lateStores", stores_of(x, stage, LATE));
+    bind_list(scope, "allStores", stores_of(x, stage, PLAIN | LATE));
     bind_list(scope, "reductions", reductions_where(x, is_of_row_in, stage));
     bind_list(scope, "gathered", reductions_where(x, is_gathered_in, stage));
 }
@@ -261,9 +266,11 @@ static list kept_values(writing *x) {
             : w->k->s.passes[w->pass].is_carried[i]
                 ? module_format(w->m, "[%u][%u]", x->variant->geometry.lane_vectors, length)
                 : module_format(w->m, "[%u]", length);
-        *add(x, &values) = (template_scope){{{"name", module_format(w->m, "t%zu", i)},
-                                             {"type", source_type(n->type)},
-                                             {"extents", extents}}};
+        *add(x, &values) =
+            (template_scope){{{"name", module_format(w->m, "t%zu", i)},
+                              {"type", source_type(n->type)},
+                              {"extents", extents},
+                              {"mayChoose", template_flag(n->type == JIT_I32 && !*extents)}}};
     }
     return values;
 }
@@ -318,8 +325,10 @@ static void write_sweep(writing *x, template_scope *pass, bool sums_across) {
         module_write(w->m, embedded_crossed, pass);
         return;
     }
+    module_write(w->m, w->is_serial ? embedded_serial_access : embedded_chunk_access, pass);
     for (unsigned i = 0; i < stage_count; i++) {
         stages.items[i].outer = pass;
+        module_write(w->m, w->is_serial ? embedded_serial_chunk : embedded_chunk, &stages.items[i]);
         module_write(w->m, embedded_sweep_stage, &stages.items[i]);
     }
     if (sums_across)
@@ -360,6 +369,7 @@ static jit_status write_pass(writing *x, unsigned number) {
         x->w.kernel_name,
         module_format(m, "%s_%s_%u", x->w.kernel_name, x->variant->source->name, number),
         x->w.is_whole,
+        x->w.is_serial,
         vectors,
         staged_vectors(k, number, vectors)};
     if (!stage_maths_start(&x->w))
@@ -390,15 +400,11 @@ static void describe_kernel(writing *x) {
     module_bind_kernel(m, x->variant, &x->kernel);
     bind_list(&x->kernel, "operands", operands);
     template_bind(&x->kernel, "isHeld", template_flag(x->kind.is_held));
+    template_bind(&x->kernel, "isSerial", template_flag(x->w.is_serial));
     template_bind(&x->kernel, "isWhole", template_flag(x->w.is_whole));
     bind_number(x, &x->kernel, "waveBits", (size_t)__builtin_ctz(family->wave));
     if (x->kind.rows == ROWS_SKEWED && module_lacks(m, "", embedded_skewed))
         module_write(m, embedded_skewed, &x->kernel);
-    if (module_lacks(m, "", "SPREAD"))
-        text_format(&m->kernels,
-                    "// How many running results a lane has for each reduction along a row.\n"
-                    "#define SPREAD %u\n\n",
-                    family->tuning->vector_width ?: 1);
     if (module_lacks(m, x->w.kernel_name, embedded_leading))
         module_write(m, embedded_leading, &x->kernel);
 }
@@ -413,7 +419,9 @@ jit_status sweep_write(module_writer *m, const kernel_variant *variant, sweep_ki
     writing x = {.w = {.m = m,
                        .k = &k,
                        .kernel_name = module_format(m, "%s", kernel_prefix(p).name),
-                       .is_whole = is_whole},
+                       .is_whole = is_whole,
+                       .is_serial = m->target->family->tuning->sweep.widest_team == 1 &&
+                                    kind.rows != ROWS_CROSSED},
                  .variant = variant,
                  .kind = kind};
     if (status == JIT_OK) {

@@ -31,12 +31,12 @@ static const struct {
     {VARIANT_STRIDED, 2, "f(a: i16, b: u8; s: i32) -> (i32, i8) { a + s, b }",
      "52776224ce4551a981fee14ac7690dd5"},
     {VARIANT_CROSSED, 1,
-     "f(a: i32, t: i32[] per column, i: i64 per row) { b = a - max(a) + t[i]; b, sum(b) }", "a600fa2a4891a0cd4b407e765b30d709"},
-    {VARIANT_HELD, 2, WITH_LEVELS, "4bf2f53518ef01c19a6d35a0a0e17d84"},
-    {VARIANT_LOOPED, 2, WITH_LEVELS, "7fdb87c43f8bd9b0782a0d6cac924b18"},
-    {VARIANT_SKEWED_HELD, 2, WITH_LEVELS, "d32809da29c05310f2a7ca8d2f97b267"},
-    {VARIANT_SKEWED, 2, WITH_LEVELS, "4ef740eeb55ad1e632f9aea7b2cb677a"},
-    {VARIANT_RAGGED, 2, WITH_LEVELS, "50601b40610ac74dd35d487b6da7f7c9"},
+     "f(a: i32, t: i32[] per column, i: i64 per row) { b = a - max(a) + t[i]; b, sum(b) }", "8efedac9abd9924567f1f486164cfb9e"},
+    {VARIANT_HELD, 2, WITH_LEVELS, "c895ad3c6dd5269cc513ef6adfbcda36"},
+    {VARIANT_LOOPED, 2, WITH_LEVELS, "862591a05ba81e288c9c746b5206e3fe"},
+    {VARIANT_SKEWED_HELD, 2, WITH_LEVELS, "0d7761bf6afa852be85ef37a190aef9e"},
+    {VARIANT_SKEWED, 2, WITH_LEVELS, "d12824174d764c66963070b0fee99bd5"},
+    {VARIANT_RAGGED, 2, WITH_LEVELS, "2edf5e0fe20f0e5f49e3d691f48b0ee2"},
 };
 
 static void add_without_comments_or_blanks(text *out, const char *source) {

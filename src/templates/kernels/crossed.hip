@@ -29,7 +29,7 @@ DEVICE void $s_cross(const $k_sweep *args, $p_rows *rows) {
         $rowFunction(args, args->scalars, s);
         // @end
         // @each reductions
-        s->$name_chunk[0] = s->$name_chunk[1 % SPREAD] = start_$kind();
+        s->$name_chunk[0] = start_$kind();
         // @end
     }
     // @if sweeps
@@ -54,7 +54,7 @@ DEVICE void $s_cross(const $k_sweep *args, $p_rows *rows) {
             $function(args, args->scalars, s, v);
             // @end
             // @end
-            // @each lateStores
+            // @each allStores
             ALWAYS_UNROLLED
             for (i32 j = 0; j < $length; j++) {
                 $type *to = $p_element_$name(args, rows, i, v, j);
@@ -67,11 +67,8 @@ DEVICE void $s_cross(const $k_sweep *args, $p_rows *rows) {
     // @end
     // @each reductions
     ALWAYS_UNROLLED
-    for (u32 i = 0; i < $laneVectors; i++) {
-        $p_lane *s = &rows->state[i];
-        fold_$kind(s->$name_chunk, least(SPREAD, $width));
-        s->$name = s->$name_chunk[0];
-    }
+    for (u32 i = 0; i < $laneVectors; i++)
+        rows->state[i].$name = rows->state[i].$name_chunk[0];
     // @end
 }
 

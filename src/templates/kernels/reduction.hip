@@ -100,10 +100,12 @@ DEVICE void fold_half_$kind($kind *all, const int half) {
         all[i] = combine_$kind(all[i], all[i + half]);
 }
 
-// Combines a power of two of them, up to 64, into the first. As nested loops this is neither
+// Combines a power of two of them, up to 1,024, into the first. As nested loops this is neither
 // unrolled nor vectorised.
-DEVICE void fold_$kind($kind *all, const int count) {
-    // @if isSingleMax
+DEVICE void fold_$kind($kind *all, int count) {
+    for (; count > 64; count /= 2)
+        fold_half_$kind(all, count / 2);
+        // @if isSingleMax
 #ifdef NATIVE_LARGEST
     all->value = native_largest(&all->value, count);
     return;

@@ -21,6 +21,7 @@
 
 // What each lane keeps from one phase to the next is an array, with a struct for each.
 #define DECLARE_LANES(type, name, lanes) type name[lanes]
+#define ARRAY_IN_LANE __attribute__((aligned(64)))
 #define OWN(state, lane) (&(state)[lane])
 #define OTHER_LANE(state, lane, flip) OWN(state, (lane) ^ (flip))
 #define EACH_FLIP(flip, first, end) for (u32 flip = first; flip < (end); flip *= 2)

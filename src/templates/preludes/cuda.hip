@@ -23,6 +23,7 @@
 // Short of registers, ptxas waits for some loads before it makes the rest, unless they end here.
 #define END_OF_LOADS() __syncwarp()
 #define DECLARE_LANES(type, name, lanes) type name[1]
+#define ARRAY_IN_LANE
 #define OWN(state, lane) (state)
 // Each lane offers its own value, and swap_u32() brings it the other's.
 #define OTHER_LANE(state, lane, flip) (state)

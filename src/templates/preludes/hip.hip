@@ -23,6 +23,7 @@
     for (u32 i = 0; i < (count); i++)
 // Values left undefined on some paths can crash the structuriser of LLVM 19.
 #define DECLARE_LANES(type, name, lanes) type name[1] = {}
+#define ARRAY_IN_LANE
 #define OWN(state, lane) (state)
 // Each lane offers its own value, and swap_u32() brings it the other's.
 #define OTHER_LANE(state, lane, flip) (state)

@@ -33,6 +33,8 @@ DEVICE f64 $move_f64(f64 value, u32 flip) {
 DEVICE f32 larger_f32(f32 a, f32 b) {
 #ifdef NATIVE_LARGER
     return native_larger(a, b);
+#elif IS_CPU // with no branch, where it is not vectorised
+    return f32_from_bits(bits_of_f32(a > b ? a : b) | (0 - (u32)(a != a)));
 #else
     return (a > b) | (a != a) ? a : b;
 #endif
