@@ -45,6 +45,19 @@ FEATURES: dict[str, tuple[str, Callable[..., list[Array]]]] = {
         "f(g: f32, u: f32) -> f32 { silu(g)*u }",
         lambda new, r, c: list(np.moveaxis(new("f4", r, c, 2), 2, 0)),
     ),
+    "f32 RMSNorm": (
+        "f(x: f32, w: f32 per column) { rms_norm(x, 1e-5)*w }",
+        lambda new, r, c: [new("f4", r, c), new("f4", c)],
+    ),
+    "f32 RMSNorm backward": (
+        "backward[x] f(x: f32, w: f32 per column) { rms_norm(x, 1e-5)*w }",
+        lambda new, r, c: [new("f4", r, c), new("f4", r, c), new("f4", c)],
+    ),
+    "f16 softmax": ("f(x: f16) { softmax(x) }", lambda new, r, c: [new("f2", r, c)]),
+    "f32 through f8, per 128": (
+        "f(x: f32) { s = max(abs(x), per 128)/448; f8e4m3(x/s)*s }",
+        lambda new, r, c: [new("f4", r, c)],
+    ),
     "i32 hash": (
         "f(x: i32) -> i32 { (x ^ x >> 7)*40503 % 1009 }",
         lambda new, r, c: [new("i4", r, c)],

@@ -68,6 +68,12 @@ NEW_EXPRESSIONS = [
     Op("x", "K*tanh(x/K)", lambda x, k: k * (x / k).tanh(), "T(K) * ::tanh(x / T(K))"),
     Op("x", "K*x*x + x", lambda x, k: k * x * x + x, "T(K) * x * x + x"),
     Op("x", "log1p(exp(K*x))", lambda x, k: (k * x).exp().log1p(), "::log1p(::exp(T(K) * x))"),
+    Op(
+        "x",
+        "x + sinf(K*x)*sinf(K*x)/K",
+        lambda x, k: x + (k * x).sin() ** 2 / k,
+        "x + ::sin(T(K) * x) * ::sin(T(K) * x) / T(K)",
+    ),
 ]
 
 

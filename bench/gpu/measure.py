@@ -114,9 +114,19 @@ def first_result_times() -> dict[str, dict[str, float]]:
     return {op.hipjit: _first_result(op) for op in NEW_EXPRESSIONS}
 
 
+class _Allocates(torch.autograd.Function):  # type: ignore[misc]
+    """The least that a call which records its gradient can do."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor) -> Tensor:
+        return torch.empty_like(x)
+
+
 def _small_calls() -> dict[str, Callable[[], Any]]:
     x = torch.randn(4096, device="cuda", dtype=F16)
     y, ours = torch.empty_like(x), hipjit.unary(SILU.hipjit)
+    leaf = x.clone().requires_grad_()
+    norm = hipjit.define("f(x, w per column) { rms_norm(x, 1e-5)*w }")
     jiterator = torch.cuda.jiterator._create_jit_fn(
         f"template <typename T> T f(T x) {{ return {SILU.cuda}; }}"
     )
@@ -125,6 +135,11 @@ def _small_calls() -> dict[str, Callable[[], Any]]:
         "hipjit, torch, out=": lambda: ours(x, out=y),
         "jiterator": lambda: jiterator(x),
         "eager": lambda: torch.nn.functional.silu(x),
+        "hipjit, recording a gradient": lambda: ours(leaf),
+        "an autograd.Function that only allocates": lambda: _Allocates.apply(leaf),
+        "eager, recording a gradient": lambda: torch.nn.functional.silu(leaf),
+        "hipjit, RMSNorm": lambda: norm(x, y),
+        "eager, RMSNorm": lambda: torch.nn.functional.rms_norm(x, (4096,), y, 1e-5),
     }
     if PEERS["CuPy"](Case("", SILU, dense(1))):
         import cupy

@@ -22,6 +22,7 @@ class RowOp:
     scalars: dict[str, float] = field(default_factory=dict)
     liger: Callable[..., Any] | None = None  # takes Liger's functions first
     unread: tuple[int, ...] = ()  # inputs whose bytes need not move
+    rereads: bool = False  # every output waits for a result of the whole first input
     fills_table: bool = False  # the last operand is where its result goes
 
 

@@ -85,4 +85,5 @@ def checked_bytes(op: RowOp, tensors: list[Tensor]) -> int:
     if op.gradients:
         moved += _as_list(_forward(op)(*tensors))  # as large as their gradients
     # Autograd may give two inputs one gradient.
-    return sum({x.data_ptr(): x.numel() * x.element_size() for x in moved}.values())
+    once: int = sum({x.data_ptr(): x.numel() * x.element_size() for x in moved}.values())
+    return once + op.rereads * int(tensors[0].nbytes)

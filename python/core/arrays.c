@@ -136,9 +136,14 @@ static bool is_contiguous(const jit_tensor *t) {
     return true;
 }
 
+// NULL, with no exception, rather than touch a GPU that is not the tensor's.
 static PyObject *empty_like(const array_view *like, const jit_tensor *tensor) {
-    if (like->kind->torch && is_contiguous(tensor))
-        return torch_empty(like->kind->torch, tensor, like->device.backend != BACKEND_CPU);
+    const torch_api *torch = like->kind->torch;
+    bool on_gpu = like->device.backend != BACKEND_CPU;
+    if (torch && is_contiguous(tensor))
+        return !on_gpu || torch_is_current_gpu(torch, like->device.ordinal)
+                   ? torch_empty(torch, tensor, on_gpu)
+                   : NULL;
     return PyObject_CallFunctionObjArgs(like->kind->fields[KIND_EMPTY_LIKE], like->array, NULL);
 }
 

@@ -14,6 +14,7 @@ enum {
     DISPATCH,
     EMPTY_ON_CPU,
     EMPTY_ON_GPU,
+    CURRENT_GPU,
     DTYPES,
     IS_NEG,
     STORAGE_OFFSET,
@@ -86,6 +87,13 @@ static int64_t ask_size(PyObject *object, PyObject *method) {
     int64_t size = answer ? PyLong_AsLongLong(answer) : -1;
     Py_XDECREF(answer);
     return size;
+}
+
+bool torch_is_current_gpu(const torch_api *api, int ordinal) {
+    PyObject *answer = PyObject_CallNoArgs(api->fields[CURRENT_GPU]);
+    bool is_current = answer && PyLong_AsLong(answer) == ordinal;
+    Py_XDECREF(answer);
+    return is_current;
 }
 
 // In elements, from the first to just past the last. PyTorch has no negative strides.

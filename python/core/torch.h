@@ -28,6 +28,8 @@ size_t torch_bytes_spanned(const jit_tensor *t);
 // PyTorch's threads, if they can be borrowed, or else NULL.
 thread_lender torch_threads(const torch_api *api);
 
+// False after an exception too.
+bool torch_is_current_gpu(const torch_api *api, int ordinal);
 // It is contiguous. On a GPU, it is made on the current one.
 PyObject *torch_empty(const torch_api *api, const jit_tensor *wanted, bool on_gpu);
 

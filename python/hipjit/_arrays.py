@@ -33,7 +33,8 @@ class Dispatcher(NamedTuple):
     record: Callable[..., Any]  # (what was launched, *inputs), for plain tensors
     dispatch: Callable[..., Any]  # (identity, inputs, keywords), for anything
     empty_on_cpu: Callable[..., Any]  # (shape, strides, dtype)
-    empty_on_gpu: Callable[..., Any]
+    empty_on_gpu: Callable[..., Any]  # on the current one
+    current_gpu: Callable[[], int] | None
     dtypes: tuple[Any, ...]  # for each of _core.TYPES
     is_neg: Callable[[Any], bool]
     storage_offset: Callable[[Any], int]

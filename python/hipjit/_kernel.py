@@ -52,9 +52,9 @@ class _Methods:
             types = tuple(dtype or types[0] for dtype in declared)
         kernel_of(identity)._prepare(types, arrays[0])
         if any(getattr(x, "requires_grad", False) for x in arrays):
-            from hipjit._torch import gradients
+            from hipjit._torch import plans
 
-            gradients.prepare(identity, types, arrays)
+            plans.prepare(identity, types, arrays)
 
     def __reduce__(self) -> tuple[type, Identity]:
         return Kernel, self._identity

@@ -3,6 +3,7 @@
 
 #include "embedded.h"
 #include "templates/stage_maths.h"
+#include "templates/stage_reductions.h"
 
 #include <sys/param.h>
 
@@ -42,13 +43,9 @@ static void bind_number(writing *x, template_scope *scope, const char *name, siz
     template_bind(scope, name, module_format(x->w.m, "%zu", value));
 }
 
-static size_t position_of(const writing *x, const node *n) {
-    return x->w.k->l.order.position[n->id];
-}
-
 static void describe_reduction(writing *x, const node *n, template_scope *scope) {
     const pass_writer *w = &x->w;
-    size_t at = position_of(x, n);
+    size_t at = position_of(&x->w, n);
     unsigned bits = level_group_bits(n->level), width = w->k->width;
     const char *extents =
         bits ? module_format(w->m, "[%u]", stage_length(w, node_domain(n).level))
@@ -89,7 +86,7 @@ static bool is_of_pass(const writing *x, const node *n, unsigned unused) {
     (void)unused;
     const staging *s = &x->w.k->s;
     return node_reduces_across(n) ? pass_computes(s, x->w.pass, n)
-                                  : s->passes[x->w.pass].needed[position_of(x, n)] != 0;
+                                  : s->passes[x->w.pass].needed[position_of(&x->w, n)] != 0;
 }
 
 static bool is_at_level(const writing *x, const node *n, unsigned of) {
@@ -127,18 +124,18 @@ static void describe_vector(writing *x, const staged_vector *v, unsigned stash_o
         is_result
             ? module_format(m, "args->shape.results + %d + %u * %s_padded(args->shape.columns)",
                             TENSOR_RESULTS_SIZE,
-                            staged_result_offset(w->k, LEVEL_COLUMN, position_of(x, v->n)),
+                            staged_result_offset(w->k, LEVEL_COLUMN, position_of(&x->w, v->n)),
                             w->kernel_name)
-        : v->address ? module_format(m, "GLOBAL_ADDRESS(s->t%zu)", position_of(x, v->address))
+        : v->address ? module_format(m, "GLOBAL_ADDRESS(s->t%u)", position_of(&x->w, v->address))
                      : module_format(m, "s->at.%c%zu", is_input ? 'x' : 'y',
                                      is_input ? v->view.operand : v->view.operand - p->input_count);
     *scope = (template_scope){{
-        {"name", module_format(m, "v%zu", position_of(x, v->n))},
+        {"name", module_format(m, "v%u", position_of(&x->w, v->n))},
         {"type", source_type(v->n->type)},
         {"vector", module_vector(m, v->n->type, v->length,
                                  is_plain(x, v) && !w->is_serial ? NULL : embedded_any_vector)},
         {"start", start},
-        {"isThere", v->address ? module_format(m, "s->t%zu", position_of(x, v->address)) : "1"},
+        {"isThere", v->address ? module_format(m, "s->t%u", position_of(&x->w, v->address)) : "1"},
         {"isInput", template_flag(v->n->op != OP_STORE)},
         {"isPlain", template_flag(is_plain(x, v))},
         {"isPacked", template_flag(is_result || (x->kind.rows <= ROWS_SKEWED && v->length > 1))},

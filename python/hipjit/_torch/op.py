@@ -15,7 +15,7 @@ from torch._functorch.utils import enable_single_level_autograd_function
 from torch.autograd import forward_ad
 
 from hipjit._signature import Identity, kernel_of
-from hipjit._torch import gradients, shapes
+from hipjit._torch import gradients, plans, shapes
 
 _library = torch.library.Library("hipjit", "DEF")
 _library.define(
@@ -109,7 +109,7 @@ class Call(torch.autograd.function._SingleLevelFunction):  # type: ignore[misc]
         ):
             outputs = OP.redispatch(keys, *identity, scalars, list(inputs))
         needed = ctx.needs_input_grad[1:]
-        unread = gradients.unread_inputs(identity, shapes.type_names(inputs), needed)
+        unread = plans.unread_inputs(identity, shapes.type_names(inputs), needed)
         gradients.save(ctx, identity, _numbers(scalars), inputs, unread)
         ctx.save_for_forward(*inputs, *outputs)
         return tuple(outputs)

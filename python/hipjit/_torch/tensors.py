@@ -32,6 +32,7 @@ _PLAIN = Dispatcher(
     # What Inductor's programs use. They skip the dispatcher, and take half the time of empty_like.
     empty_on_cpu=torch._C._dynamo.guards._empty_strided_cpu,
     empty_on_gpu=torch._C._dynamo.guards._empty_strided_cuda,
+    current_gpu=getattr(torch._C, "_cuda_getDevice", None),
     dtypes=tuple(DTYPES[name] for name in TYPES),
     is_neg=Tensor.is_neg,
     storage_offset=Tensor.storage_offset,

@@ -45,11 +45,7 @@ DEVICE void $s_chunk(const $k_sweep *args, $p_lane *state, char *shared, u32 chu
             if (!v.count && !$hasExchanges)
                 continue;
             // @each lateLoads
-            $vector none_$name = {0};
-            s->$name[i] = none_$name;
-            if ($p_count_$name(s, v))
-                s->$name[i] =
-                    load_aligned_$vector($p_address_$name(args, $p_first_$name(args, s), v.offset));
+            $p_load_one_$name(args, s, v);
             // @end
             // @each functions
             $function(args, args->scalars, s, v);

@@ -23,30 +23,30 @@ DEVICE i32 $p_left_$name(const $p_lane *s) {
 }
 
 // @if isInput
+// @if isPlain
+// The choice is made for each load. Around a whole loop, AMD's compiler waits after each.
+DEVICE void $p_load_one_$name(const $k_sweep *args, $p_lane *s, $p_vector v) {
+    const char *from = $p_address_$name(args, $p_first_$name(args, s), v.offset);
+    $vector none = {0}, *to = &s->$name[v.number];
+    *to = $isThere ? any_$vector() : none;
+    if (!$p_count_$name(s, v))
+        return;
+    // @if canStream
+    if ($p_streams(args))
+        *to = load_streamed_$vector(from);
+    else
+        // @end
+        *to = load_aligned_$vector(from);
+}
+
+// @end
 // All of a lane's loads are made before it waits for one.
 DEVICE void $p_load_$name(const $k_sweep *args, $p_lane *s) {
-    char *first = $p_first_$name(args, s);
     // @if isPlain
-    EACH_IN_TURN (i, $laneVectors) {
-        $vector none = {0};
-        s->$name[i] = $isThere ? any_$vector() : none;
-    }
-    // @if canStream
-    if ($p_streams(args)) {
-        EACH_IN_TURN (i, $laneVectors) {
-            $p_vector v = $p_vector_of(args, s, i);
-            if ($p_count_$name(s, v))
-                s->$name[i] = load_streamed_$vector($p_address_$name(args, first, v.offset));
-        }
-        return;
-    }
-    // @end
-    EACH_IN_TURN (i, $laneVectors) {
-        $p_vector v = $p_vector_of(args, s, i);
-        if ($p_count_$name(s, v))
-            s->$name[i] = load_aligned_$vector($p_address_$name(args, first, v.offset));
-    }
+    EACH_IN_TURN (i, $laneVectors)
+        $p_load_one_$name(args, s, $p_vector_of(args, s, i));
     // @else
+    char *first = $p_first_$name(args, s);
     // @if isSkewed
     load_skewed(s->$name, ($type *)first, $p_left_$name(s), $k_team_bits(args), $isShared);
     // @else
