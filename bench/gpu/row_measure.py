@@ -6,6 +6,7 @@ import importlib.util
 import multiprocessing
 import os
 import statistics
+import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
@@ -39,12 +40,17 @@ def _start(turn: Any) -> None:
     torch._functorch.config.force_non_lazy_backward_lowering = True
     torch._inductor.config.compile_threads = 1
     torch.cuda.set_stream(torch.cuda.Stream())
+    torch.compile(torch.sin, backend="aot_eager")(torch.ones(1))  # its slow imports need no turn
 
 
-def _inductor(op: RowOp, tensors: list[Tensor]) -> Callable[..., Any]:
-    """The turn passes on while it compiles, and is taken again before it times its choices."""
+def _inductor(op: RowOp, tensors: list[Tensor]) -> Callable[..., Any] | None:
+    """None if it cannot compile the op. The turn passes on meanwhile, but not while it times its
+    choices."""
 
     def backend(graph: Any, inputs: list[Tensor]) -> Any:
+        torch.cuda.synchronize()
+        torch.cuda.empty_cache()
+        _turn.release()
         try:
             return torch._dynamo.lookup_backend("inductor")(graph, inputs)
         finally:
@@ -54,10 +60,11 @@ def _inductor(op: RowOp, tensors: list[Tensor]) -> Callable[..., Any]:
     compiled: Callable[..., Any] = torch.compile(
         op.torch, backend=backend, dynamic=False, fullgraph=True
     )
-    torch.cuda.synchronize()
-    torch.cuda.empty_cache()
-    _turn.release()
-    work_of(op, compiled, tensors)()
+    try:
+        work_of(op, compiled, tensors)()
+    except torch._dynamo.exc.TorchDynamoException as error:
+        print(f"Inductor refuses {op.text}: {str(error).splitlines()[0]}", file=sys.stderr)
+        return None
     return compiled
 
 
@@ -74,7 +81,9 @@ def _captured(works: list[Work]) -> Work:
 def _seconds(op: RowOp, shape: Shape) -> tuple[int, dict[str, float]]:
     sets = [operands(op, shape, "cuda", torch.bfloat16)]
     moved = checked_bytes(op, sets[0])
-    peers = {"eager": op.torch, "Inductor": _inductor(op, sets[0])}
+    peers = {"eager": op.torch}
+    if compiled := _inductor(op, sets[0]):
+        peers["Inductor"] = compiled
     # Liger keeps a row in one block, and refuses a longer one.
     if op.liger and shape[-1] <= 2**16 and importlib.util.find_spec("liger_kernel"):
         liger = importlib.import_module("liger_kernel.transformers.functional")
