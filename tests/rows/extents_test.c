@@ -74,7 +74,8 @@ Test(extents, rows_may_lie_further_apart) {
 
 // Each stream's graph borrows scratch memory of its own, unless it is given some.
 Test(extents, partial_results_can_be_captured_on_many_streams) {
-    enum { STREAMS = 4, ROWS = 512, COLUMNS = 1024, COUNT = ROWS * COLUMNS };
+    enum { STREAMS = 4, COLUMNS = 1024 };
+    const int64_t rows = (int64_t)size_cap((size_t)512 * COLUMNS) / COLUMNS;
     jit_kernel *k = jit_define("f(x: i32) { sum(x - max(x, per column) + 1000*x, per tensor) }");
     assert_made(k);
     void *streams[STREAMS] = {open_stream(k)}, *graph = NULL, *runnable[STREAMS];
@@ -83,7 +84,7 @@ Test(extents, partial_results_can_be_captured_on_many_streams) {
     int64_t *y = jit_alloc(sizeof(int64_t[STREAMS])), sums[STREAMS];
     jit_call calls[STREAMS];
     jit_tensor in[STREAMS], out[STREAMS];
-    const int64_t extents[] = {ROWS, COLUMNS}, still[] = {0, 0};
+    const int64_t extents[] = {rows, COLUMNS}, still[] = {0, 0};
     for (int i = 0; i < STREAMS; i++) {
         streams[i] = streams[i] ?: open_stream(k);
         in[i] = (jit_tensor){x + i, I32, 2, extents, still}, out[i] = (jit_tensor){y + i, I64};
@@ -106,6 +107,6 @@ Test(extents, partial_results_can_be_captured_on_many_streams) {
             assert_ok(jit_sync(streams[i]));
         assert_ok(jit_copy(sums, y, sizeof sums));
         for (int i = 0; i < STREAMS; i++)
-            cr_assert(sums[i] == (int64_t)1000 * COUNT * (round + i), "round %d", round);
+            cr_assert(sums[i] == 1000 * rows * COLUMNS * (round + i), "round %d", round);
     }
 }

@@ -19,7 +19,7 @@ typedef struct {
 
 static user new_user(int number) {
     user u = {jit_define("f(x: i32) { sum(x + max(x, per column), per tensor) }"),
-              {64 + 64 * number, COLUMNS},
+              {(int64_t)size_cap((size_t)64 * COLUMNS) / COLUMNS * (1 + number), COLUMNS},
               jit_alloc(sizeof *u.x),
               jit_alloc(sizeof *u.sum)};
     assert_ok(jit_prepare(u.kernel));

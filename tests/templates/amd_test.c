@@ -174,3 +174,11 @@ Test(amd, accesses_come_plain_and_non_temporal) {
                   l.what);
     }
 }
+
+Test(amd, a_sweep_makes_all_of_its_loads_before_it_waits) {
+    require_recent_hiprtc();
+    const char *code =
+        disassemble("f(a: T, b: T) { a + b - max(a + b) }", "bf16", "gfx942", "held").instructions;
+    const char *first = strstr(code, "global_load_dwordx4"), *wait = strstr(first ?: "", "vmcnt");
+    cr_assert(wait && !strstr(wait, "global_load_dwordx4"));
+}
