@@ -27,10 +27,11 @@
 #define OWN(state, lane) (state)
 // Each lane offers its own value, and swap_u32() brings it the other's.
 #define OTHER_LANE(state, lane, flip) (state)
+// Every lane has the same `end`. Unless told, LLVM compares a byte of it in the vector unit.
 #define EACH_FLIP(flip, first, end)                                                                \
     UNROLLED                                                                                       \
     for (u32 flip = first; flip < WAVE; flip *= 2)                                                 \
-        if (flip < (end))
+        if (flip < (u32)__builtin_amdgcn_readfirstlane(end))
 #define GLOBAL_ADDRESS(address) ((char *)(__attribute__((address_space(1))) char *)(address))
 #define READ_GLOBAL(type, address) (*(const type *)GLOBAL_ADDRESS(address))
 #define DECLARE_SHARED(name) extern __attribute__((shared, aligned(16))) char name[]

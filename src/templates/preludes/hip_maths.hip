@@ -58,18 +58,22 @@ DEVICE f16 native_to_f16(f32 value) {
 typedef f32 f32_pair __attribute__((ext_vector_type(2)));
 
 // The compiler does the maths for two values at once only if they end in a vector.
-DEVICE void pair_up(f32 *low, f32 *high) {
-    f32_pair pair = {*low, *high};
-    asm("" : "+v"(pair));
-    *low = pair.x, *high = pair.y;
-}
+#ifdef PAIRS_F32
+#define PAIR_UP(values, count)                                                                     \
+    UNROLLED                                                                                       \
+    for (int i = 0; i < (count); i += 2) {                                                         \
+        f32_pair pair = {values[i], values[i + 1]};                                                \
+        asm("" : "+v"(pair));                                                                      \
+        values[i] = pair.x, values[i + 1] = pair.y;                                                \
+    }
+#endif
 
 DEVICE void narrow_f16(void *to, const f32 *from, int count) {
     typedef _Float16 f16_pair __attribute__((ext_vector_type(2)));
     UNROLLED
     for (int i = 0; i < count / 2; i++) {
         f32_pair pair = {from[2 * i], from[2 * i + 1]};
-        asm("" : "+v"(pair)); // as in native_to_f16 and pair_up
+        asm("" : "+v"(pair)); // as in native_to_f16 and PAIR_UP
         ((f16_pair *)to)[i] = __builtin_convertvector(pair, f16_pair);
     }
 }

@@ -1,5 +1,8 @@
 // A GPU converts a vector a word at a time: narrow_TYPE from f32, and widen_TYPE to it. Each value
 // gets the bits that to_TYPE or from_TYPE would give it.
+#ifndef PAIR_UP
+#define PAIR_UP(values, count)
+#endif
 
 DEVICE u32 low_bytes(u32 a, u32 b, u32 c, u32 d) {
     return pick_bytes(pick_bytes(a, b, 0, 4, 0, 4), pick_bytes(c, d, 0, 4, 0, 4), 0, 1, 4, 5);
@@ -9,14 +12,12 @@ DEVICE u32 pack_bf16(f32 low, f32 high) {
 #ifdef CONVERTS_BF16
     return native_pack_bf16(low, high);
 #else
-#ifdef PAIRS_F32
-    pair_up(&low, &high);
-#endif
     return pick_bytes(round_for_bf16(low), round_for_bf16(high), 2, 3, 6, 7);
 #endif
 }
 
-DEVICE void narrow_bf16(void *to, const f32 *from, int count) {
+DEVICE void narrow_bf16(void *to, f32 *from, int count) {
+    PAIR_UP(from, count);
     UNROLLED
     for (int i = 0; i < count / 2; i++)
         ((u32 *)to)[i] = pack_bf16(from[2 * i], from[2 * i + 1]);
@@ -46,7 +47,8 @@ DEVICE u32 pack_$T(const f32 *v) {
 #endif
 }
 
-DEVICE void narrow_$T(void *to, const f32 *from, int count) {
+DEVICE void narrow_$T(void *to, f32 *from, int count) {
+    PAIR_UP(from, count);
     UNROLLED
     for (int i = 0; i < count / 4; i++)
         ((u32 *)to)[i] = pack_$T(from + 4 * i);
@@ -85,7 +87,8 @@ DEVICE u32 pack_f4e2m1(const f32 *v) {
 #endif
 }
 
-DEVICE void narrow_f4e2m1(void *to, const f32 *from, int count) {
+DEVICE void narrow_f4e2m1(void *to, f32 *from, int count) {
+    PAIR_UP(from, count);
     UNROLLED
     for (int i = 0; i < count / 8; i++)
         ((u32 *)to)[i] = pack_f4e2m1(from + 8 * i);
@@ -109,7 +112,8 @@ DEVICE u32 to_$T(f32 value) {
     return bits_of_f32(fmin_f32(fmax_f32(value == value ? value : 0, $low), $high) + 0x1.8p23f);
 }
 
-DEVICE void narrow_$T(void *to, const f32 *from, int count) {
+DEVICE void narrow_$T(void *to, f32 *from, int count) {
+    PAIR_UP(from, count);
     UNROLLED
     for (int i = 0; i < count / 4; i++, from += 4)
 #ifdef NATIVE_BYTES
