@@ -3,6 +3,7 @@
     pip install triton && python3 bench/triton_peer.py
 
 Each compile is of a kernel that is new, in a process that has compiled before: ours is the daemon.
+The first compile of each process is given apart, and leaves out the time to import Triton.
 The times are CPU time, so that a busy machine favours neither.
 
 Each side is built for contiguous bf16 rows of 4,096. Triton's code serves only that length's power
@@ -156,9 +157,14 @@ def main() -> None:
     rounds = parser.parse_args().rounds
     header = ["gfx942", "hipjit, ms", "Triton, ms", "ratio"]
     with empty_caches() as daemon:
+        function, kernel = CASES["RMSNorm"]
+        ours, theirs = by_hipjit(kernel, 0.2, daemon)[0], by_triton(function, 0.2)[0]
         rows = [compare(name, rounds, daemon) for name in CASES]
     print(f"Triton {triton.__version__}\n")
     print(table([*header, "hipjit, instructions an element", "Triton's"], rows))
+    print(
+        f"\nA process's first RMSNorm takes {ours * 1e3:.0f} ms, and {theirs * 1e3:.0f} by Triton."
+    )
 
 
 main()
