@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from hipjit._core import ArgumentError
+from hipjit._core import ArgumentError, KernelError
 from hipjit._signature import Identity, signature_of, traits_of, with_gradients
 
 _CANONICAL = re.compile(r"(.*?)\bk\(([^;)]*);? ?([^)]*)\) -> \(([^)]*)\) (.*)", re.DOTALL)
@@ -70,13 +70,16 @@ def _keeps_outputs(changed: Identity, identity: Identity, input_types: tuple[str
 def with_levels(
     identity: Identity, input_types: tuple[str, ...], levels: dict[int, str]
 ) -> Identity | None:
-    """An elementwise kernel with these inputs marked, if that leaves its outputs as they are."""
+    """The kernel with these inputs marked, if that leaves its outputs as they are."""
     parts = _split(identity, input_types)
     if parts.derivations:
         return None
     for i, level in levels.items():
         parts.inputs[i] += f" {level}"
-    return parts.joined() if _keeps_outputs(parts.joined(), identity, input_types) else None
+    try:
+        return parts.joined() if _keeps_outputs(parts.joined(), identity, input_types) else None
+    except KernelError:  # such as a reduction that would have nothing left to run over
+        return None
 
 
 def _renumbered(parts: _Parts, moved: tuple[int, ...]) -> list[str]:

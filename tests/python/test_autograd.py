@@ -162,3 +162,25 @@ def test_autocast_converts_to_the_declared_types(device):
     assert_close(*(torch.autograd.grad(y.sum(), hidden) for y in (ours, theirs)))
     with pytest.raises(hipjit.ArgumentError, match="'x' must be f32, not bf16"):
         kernel(hidden)
+
+
+@pytest.mark.parametrize(
+    ("body", "reference", "is_summed_in_kernel"),
+    [
+        ("softmax(x*w) + sum(w)", lambda x, w: (x * w).softmax(-1) + w.sum(-1, True), True),
+        ("x + sum(w, per column)", lambda x, w: x + w.sum((0, 1)), False),
+        ("x*sum(w*w, per tensor)", lambda x, w: x * (w * w).sum(), False),
+    ],
+)
+def test_an_unmarked_row_keeps_its_meaning_beside_reductions(
+    device, body, reference, is_summed_in_kernel
+):
+    from hipjit._torch.plans import plan_for
+
+    x = torch.randn(2, 3, 8, device=device, dtype=torch.float64, requires_grad=True)
+    w = torch.randn(1, 1, 8, device=device, dtype=torch.float64, requires_grad=True)
+    dy, y = torch.randn_like(x), hipjit.define(f"f(x, w) {{ {body} }}")(x, w)
+    plan = plan_for(y.grad_fn.call[0], (x, w), (True, True), dy)
+    assert plan.levels == ({1: "per column"} if is_summed_in_kernel else {})
+    wanted = torch.autograd.grad(reference(x, w.expand_as(x)), (x, w), dy)
+    torch.testing.assert_close(torch.autograd.grad(y, (x, w), dy), wanted)

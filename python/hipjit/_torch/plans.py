@@ -10,7 +10,7 @@ from torch import Tensor
 
 from hipjit._core import MAX_TENSORS, Kernel, KernelError, NotCachedError
 from hipjit._rewrite import derived, is_narrow_float, widened, with_levels
-from hipjit._signature import Identity, kernel_of, signature_of, traits_of, with_gradients
+from hipjit._signature import Identity, Traits, kernel_of, signature_of, traits_of, with_gradients
 from hipjit._torch.shapes import DTYPES, Shape, job_of, padded, same_shape, type_names
 
 
@@ -73,11 +73,13 @@ def _positions(needed: Sequence[bool]) -> tuple[int, ...]:
     return tuple(i for i, need in enumerate(needed) if need)
 
 
-def _level_for(shape: Shape, whole: Shape) -> str | None:
+def _level_for(shape: Shape, whole: Shape, traits: Traits) -> str | None:
+    """A reduction counts the values that its operand has, so a level must not drop any of those."""
     ones = (1,) * len(whole)
     if same_shape(padded(shape, len(whole)), ones):
-        return "per tensor"
-    return "per column" if same_shape(padded(shape, len(whole)), (*ones[1:], whole[-1])) else None
+        return None if traits.has_levels else "per tensor"
+    is_one_row = same_shape(padded(shape, len(whole)), (*ones[1:], whole[-1]))
+    return "per column" if is_one_row and traits.summed_outputs == 0 else None
 
 
 @lru_cache(4096)
@@ -98,8 +100,12 @@ def _plan(
         if not same_shape(padded(shapes[i], len(whole))[: len(whole)], whole)
     ]
     levels = {}
-    if may_add_levels and not traits_of(identity, types).has_levels:
-        levels = {i: level for i in summed if (level := _level_for(shapes[i], wholes[i]))}
+    if may_add_levels:
+        traits, unmarked = (
+            traits_of(identity, types),
+            [i for i in summed if not signature.inputs[i].level],
+        )
+        levels = {i: level for i in unmarked if (level := _level_for(shapes[i], wholes[i], traits))}
         marked = with_levels(identity, types, levels) if levels else None
         identity, levels = (marked, levels) if marked else (identity, {})
     # A gradient has its input's type, and the terms of a sum must not be rounded to a narrow one.
