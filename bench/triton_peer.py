@@ -33,6 +33,12 @@ from common import BUILD, table
 COLUMNS, WAVES, WAVE = 4096, 4, 64
 
 
+def silu(x: Value, y: Value, n: Value, SIZE: tl.constexpr, NEW: tl.constexpr) -> None:
+    at = tl.program_id(0) * SIZE + tl.arange(0, SIZE)
+    values = tl.load(x + at, at < n, 0).to(tl.float32)
+    tl.store(y + at, values * tl.sigmoid(values * NEW), at < n)
+
+
 def rms_norm(x: Value, y: Value, w: Value, n: Value, SIZE: tl.constexpr, NEW: tl.constexpr) -> None:
     column = tl.arange(0, SIZE)
     at = tl.program_id(0).to(tl.int64) * n + column
@@ -60,6 +66,7 @@ def quantise(x: Value, q: Value, s: Value, n: Value, SIZE: tl.constexpr, NEW: tl
 
 
 CASES: dict[str, tuple[Any, str]] = {
+    "SiLU": (silu, "f(x: bf16) -> bf16 { swish(x, NEW) }"),
     "RMSNorm": (rms_norm, "f(x: bf16, w: bf16 per column) -> bf16 { rms_norm(x, NEW) * w }"),
     "softmax": (softmax, "f(x: bf16) -> bf16 { softmax(x * NEW) }"),
     "f8 by rows": (
@@ -110,8 +117,10 @@ def by_hipjit(kernel: str, new: float, daemon: int) -> tuple[float, bytes]:
 
 
 def our_lane_elements(kernel: str) -> int:
-    width, vectors = re.findall(rb"bf16x(\d+) v\d+\[(\d+)\]", emit("source", kernel, 0.5))[0]
-    return int(width) * int(vectors)
+    source = emit("source", kernel, 0.5)
+    width = re.findall(rb"bf16x(\d+)", source)[0]
+    vectors = re.search(rb"bf16x\d+ v\d+\[.*?(\d+)\]", source)  # only a sweep has several
+    return int(width) * (int(vectors[1]) if vectors else 1)
 
 
 def instructions(code: bytes, lane_elements: int) -> str:
@@ -162,9 +171,7 @@ def main() -> None:
         rows = [compare(name, rounds, daemon) for name in CASES]
     print(f"Triton {triton.__version__}\n")
     print(table([*header, "hipjit, instructions an element", "Triton's"], rows))
-    print(
-        f"\nA process's first RMSNorm takes {ours * 1e3:.0f} ms, and {theirs * 1e3:.0f} by Triton."
-    )
+    print(f"A process's first RMSNorm takes {ours * 1e3:.0f} ms, and {theirs * 1e3:.0f} by Triton.")
 
 
 main()
