@@ -75,12 +75,13 @@ static slice function_in(const text *listing, entry_name function) {
     return (slice){start, (size_t)((strstr(start, "\n\n") ?: strchr(start, 0)) - start)};
 }
 
-static double largest_note(const text *notes, const char *key) {
-    double largest = -1;
-    for (const char *at = notes->data; (at = strstr(at, key)); at++)
-        largest = MAX(largest, strtod(at + strlen(key), NULL));
-    REQUIRE(largest >= 0);
-    return largest;
+// Prewarmed code holds several variants. Each function's notes are in the order of their keys.
+static unsigned note_of(const text *notes, entry_name function, const char *key) {
+    char name[sizeof function.name + 4];
+    snprintf(name, sizeof name, " %s\n", function.name);
+    const char *at = strstr(strstr(notes->data, name) ?: "", key);
+    REQUIRE(at);
+    return (unsigned)strtoul(at + strlen(key), NULL, 10);
 }
 
 // What a lane moves of the operands that have a value for each element or group. Those per column
@@ -111,18 +112,20 @@ static void measure_code(const program *p, const target *t, const stored_variant
     read_tool("objdump", "-d", path, &listing);
     read_tool("readelf", "--notes", path, &notes);
     const geometry *g = &stored->geometry;
+    unsigned registers = REGISTER_GRANULE;
     for (unsigned pass = 0; pass < MAX(g->pass_count, 1); pass++) {
         if (g->pass_count && !(g->passes[pass].has_rows && g->passes[pass].stages))
             continue;
-        slice code = function_in(&listing, variant_function(stored->entry, 2 * pass));
+        entry_name function = variant_function(stored->entry, 2 * pass);
+        slice code = function_in(&listing, function);
+        registers = MAX(registers, note_of(&notes, function, ".vgpr_count:"));
+        figures[SCRATCH] += note_of(&notes, function, ".private_segment_fixed_size:");
         figures[INSTRUCTIONS] += occurrences(code, "\tv_") / bytes_of_lane(p, t, g);
         for (size_t i = 0; i < COUNT_OF(loads); i++)
             figures[LOAD] = MAX(figures[LOAD], occurrences(code, loads[i]) ? 4 << i : 0);
     }
-    unsigned registers = roundup((unsigned)largest_note(&notes, ".vgpr_count:"), REGISTER_GRANULE);
-    unsigned waves = MIN(SIMD_REGISTERS / registers, MOST_WAVES);
-    figures[WAVES] = waves;
-    figures[SCRATCH] = largest_note(&notes, ".private_segment_fixed_size:");
+    unsigned waves = SIMD_REGISTERS / roundup(registers, REGISTER_GRANULE);
+    figures[WAVES] = MIN(waves, MOST_WAVES);
     text_free(&listing);
     text_free(&notes);
 }
