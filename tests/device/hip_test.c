@@ -187,6 +187,16 @@ Test(hip, every_launch_keeps_within_the_limits) {
     assert_contains(last_launch()->function, "hipjit_strided_");
 }
 
+// To fit its offsets in 31 bits, the job is cut until each tile has one line.
+Test(hip, tiles_that_cutting_left_thin_keep_within_the_limit_on_lanes) {
+    load_double(6);
+    const int64_t shape[] = {144, (1 << 24) + 1, 15};
+    jit_tensor x = {ADDRESS(1), F64, 3, shape, (int64_t[]){1, 0, 144}},
+               y = {ADDRESS(2), F64, 3, shape};
+    assert_ok(jit_launch(jit_unary("x + 1", F64), &(jit_call){0, &x, 1, &y, 1}));
+    assert_contains(last_launch()->function, "hipjit_tile_");
+}
+
 Test(hip, only_8_bit_tables_fit_in_64_kib) {
     load_double(6);
     const char *costly = "pow(x, 1.7)*sin(x) + log1p(x*x)";

@@ -69,19 +69,25 @@ static bool fits(const layout *l, bool walks, unsigned *axis) {
     return l->count <= max_launch_elements;
 }
 
-static __attribute__((noinline)) jit_status plan_whole(const job *j, launch_planner *plan_one,
-                                                       launch_sink *sink) {
+// False if the launch would have more lanes than HIP can count. Few elements may take that many,
+// where cutting has left each tile nearly empty.
+static __attribute__((noinline)) bool plan_whole(const job *j, launch_planner *plan_one,
+                                                 launch_sink *sink, jit_status *status) {
     planned_launch launch; // too large to clear, or to have in each frame of the cutting
     launch_start(&launch, j);
     plan_one(j, &launch);
-    return sink->take(sink, &launch);
+    if ((uint64_t)launch.blocks * launch.lanes > UINT32_MAX)
+        return false;
+    *status = sink->take(sink, &launch);
+    return true;
 }
 
 jit_status elementwise_plan(const job *j, launch_planner *plan_one, bool walks, launch_sink *sink) {
     const layout *l = j->layout;
     unsigned axis = 0;
-    if (fits(l, walks, &axis))
-        return plan_whole(j, plan_one, sink);
+    jit_status status = JIT_OK;
+    if (fits(l, walks, &axis) && plan_whole(j, plan_one, sink, &status))
+        return status;
 
     // Cutting at a round number keeps the second half aligned as the first is.
     int64_t extent = l->extent[axis],

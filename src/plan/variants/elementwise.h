@@ -23,6 +23,6 @@ bool job_is_small(const job *j);
 // Fills in a launch that launch_start() has begun.
 typedef void launch_planner(const job *j, planned_launch *launch);
 
-// Cuts the job until each part has few enough elements for one launch, and if `walks`, until its
-// offsets fit in 31 bits too.
+// Cuts the job until each part has few enough elements and lanes for one launch, and if `walks`,
+// until its offsets fit in 31 bits too.
 jit_status elementwise_plan(const job *j, launch_planner *plan_one, bool walks, launch_sink *sink);
