@@ -197,6 +197,14 @@ Test(hip, tiles_that_cutting_left_thin_keep_within_the_limit_on_lanes) {
     assert_contains(last_launch()->function, "hipjit_tile_");
 }
 
+Test(hip, sums_for_billions_of_columns_keep_within_the_limit_on_lanes) {
+    load_double(6);
+    const int64_t shape[] = {65, ((int64_t)5 << 31) + 1};
+    jit_tensor x = {ADDRESS(1), U64, 2, shape, (int64_t[]){0, 1}},
+               y = {ADDRESS(2), U64, 1, shape + 1};
+    assert_ok(jit_launch(jit_define("f(x) { max(x, per column) }"), &(jit_call){0, &x, 1, &y, 1}));
+}
+
 Test(hip, only_8_bit_tables_fit_in_64_kib) {
     load_double(6);
     const char *costly = "pow(x, 1.7)*sin(x) + log1p(x*x)";

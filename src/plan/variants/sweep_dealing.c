@@ -32,7 +32,8 @@ static void deal_rows(const job *j, const row_cut *cut, const pass_geometry *sum
     unsigned full =
         sums && sums->column_bytes ? tuned->sweep.merged_lanes : tuned->sweep.block_lanes;
     d->row_bits = least_row_bits(j, cut);
-    while (2 * dealing_lanes(d, cut) <= MIN(full, j->geometry->lanes) &&
+    int64_t most = MIN(MIN(full, j->geometry->lanes), INT32_MAX / d->piece_blocks);
+    while (2 * dealing_lanes(d, cut) <= most &&
            (rows >> d->row_bits) * d->piece_blocks > j->machine->units)
         d->row_bits++;
     int64_t sets = howmany(rows, (int64_t)1 << d->row_bits), lanes = dealing_lanes(d, cut);
@@ -64,7 +65,7 @@ static bool deal_apart(const job *j, const row_cut *cut, const pass_geometry *su
         most /= 2;
     d->piece_slots = even_slots(d->pieces, most);
     int64_t needed = howmany(d->pieces, d->piece_slots),
-            limit = INT32_MAX / MAX(MAX(lanes, j->machine->family->wave), 1);
+            limit = INT32_MAX / MAX(lanes, j->machine->family->wave);
     if (!keeps_columns && sums && sums->tensor_bytes)
         limit = MAX(j->machine->units, 1) * MAX(resident_lanes(j) / lanes, 1);
     else if (!keeps_columns && !one_each && tuned->sweep.block_elements)
