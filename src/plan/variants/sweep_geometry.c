@@ -10,8 +10,17 @@ _Static_assert((int)MAX_PASSES == (int)GEOMETRY_PASSES, "each pass has a geometr
 // For each of its vectors, what a lane keeps in registers from a pass's start to its end.
 typedef struct {
     unsigned of_row, of_columns; // bytes; the second is of what all rows share
+    unsigned at_once;            // the most of the first that is needed at one time
     unsigned cost;               // in instructions for an element, over all the stages
 } lane_load;
+
+// A value waits in registers at the start of each stage from `first` to the last that uses it.
+static void keep(lane_load *load, unsigned *waiting, unsigned first, uint64_t stages,
+                 unsigned bytes) {
+    load->of_row += bytes;
+    for (unsigned stage = first; stage < MAX_STAGES && stages >> stage; stage++)
+        waiting[stage] += bytes;
+}
 
 static bool measure_pass(const staged_kernel *k, unsigned number, pass_geometry *pass,
                          lane_load *load) {
@@ -25,7 +34,8 @@ static bool measure_pass(const staged_kernel *k, unsigned number, pass_geometry 
                             .finishes_columns = staged_finishes(k, number, LEVEL_COLUMN),
                             .finishes_tensor = staged_finishes(k, number, LEVEL_TENSOR)};
     // Sums per column need few temporaries beside them, so they count by half.
-    lane_load own = {.of_row = pass->column_bytes * k->width / 2};
+    unsigned sums = pass->column_bytes * k->width / 2, waiting[MAX_STAGES] = {0};
+    lane_load own = {.of_row = sums};
     for (size_t i = 0; i < count; i++) {
         const node *n = k->l.order.nodes[i];
         bool has_columns = level_has_columns(node_reduces(n) ? node_domain(n).level : n->level);
@@ -34,20 +44,25 @@ static bool measure_pass(const staged_kernel *k, unsigned number, pass_geometry 
             own.cost += lowered_cost(n) *
                         (p->is_carried[i] ? 1 : (unsigned)__builtin_popcountll(p->needed[i]));
         if (p->is_carried[i])
-            own.of_row += MAX(k->width >> level_group_bits(n->level), 1) * types[n->type].size;
+            keep(&own, waiting, (unsigned)__builtin_ctzll(p->needed[i]) + 1, p->needed[i],
+                 MAX(k->width >> level_group_bits(n->level), 1) * types[n->type].size);
     }
     staged_vector vectors[MAX_STAGED_VECTORS];
     size_t vector_count = staged_vectors(k, number, vectors);
     for (const staged_vector *v = vectors; v < vectors + MIN(vector_count, MAX_STAGED_VECTORS);
          v++) {
-        if (v->n->op != OP_STORE)
-            *(level_has_rows(v->n->level) ? &own.of_row : &own.of_columns) += v->bytes;
-        else
+        if (v->n->op == OP_STORE)
             pass->store_bytes = MAX(pass->store_bytes, roundup(v->bytes, 8));
+        else if (level_has_rows(v->n->level))
+            keep(&own, waiting, 0, v->stages, v->bytes);
+        else
+            own.of_columns += v->bytes;
         pass->stash_bytes += vector_is_stashed(v) ? v->bytes : 0;
     }
+    for (unsigned stage = 0; stage < p->stage_count; stage++)
+        own.at_once = MAX(own.at_once, sums + waiting[stage]);
     *load = (lane_load){MAX(load->of_row, own.of_row), MAX(load->of_columns, own.of_columns),
-                        MAX(load->cost, own.cost)};
+                        MAX(load->at_once, own.at_once), MAX(load->cost, own.cost)};
     return vector_count <= MAX_STAGED_VECTORS;
 }
 
@@ -77,12 +92,14 @@ bool sweep_measure(const program *p, const target *t, unsigned width, geometry *
     if (!measure_passes(p, t, true, g, &load) || !measure_passes(p, t, false, g, &(lane_load){0}))
         return false;
     // Where too few vectors would fit in a lane's registers, half as many lanes have more.
-    bool is_heavy = tuned->sweep.least_held * load.of_row > tuned->sweep.held_bytes[0];
+    unsigned least = tuned->sweep.least_held;
+    bool is_heavy = MIN(least * load.of_row, least * load.at_once + load.of_columns) >
+                    tuned->sweep.held_bytes[0];
     unsigned room = tuned->sweep.held_bytes[is_heavy];
     g->lanes = is_heavy ? tuned->sweep.heavy_lanes : g->lanes;
     g->lane_vectors = MAX(tuned->sweep.lane_elements / g->width, 1);
     while (g->lane_vectors > 1 &&
-           (g->lane_vectors * load.of_row > room ||
+           (g->lane_vectors * load.at_once > room ||
             (uint64_t)g->lane_vectors * g->width * load.cost > tuned->sweep.most_unrolled_cost))
         g->lane_vectors /= 2;
     g->holds_columns = g->lane_vectors * (load.of_row + load.of_columns) <= room;

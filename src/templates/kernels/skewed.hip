@@ -1,19 +1,23 @@
 // On NVIDIA GPUs a wide access must be aligned. So a row that starts anywhere is read in the
 // aligned words that cover each vector, and written through shared memory.
 
-// The vector that starts `skew` bytes into the 8-byte words at `from`, of which those that start
-// before `end` are read. Each of them holds an element of the row, and so lies in the row's pages.
+#define WORD_BYTES(V) (sizeof(V) < 8 ? 4 : 8)
+
+// The vector that starts `skew` bytes into the words at `from`, of which those that start before
+// `end` are read. Each of them holds an element of the row, and so lies in the row's pages.
 template <typename T, typename V> DEVICE V read_skewed(V v, const T *from, u32 skew, i32 end) {
-    const int count = sizeof(V) / 4,
-              words = (count + 1) / 2 + (sizeof(T) < 8 && sizeof(T) < sizeof(V));
-    u32 all[count + 3] = {};
+    const int count = sizeof(V) / 4, size = WORD_BYTES(V),
+              words = sizeof(V) / size + (sizeof(T) < size);
+    u32 all[count + 2] = {};
     UNROLLED
     for (int i = 0; i < words; i++)
-        if (8 * i < end)
+        if (size == 4 && 4 * i < end)
+            all[i] = ((const u32 *)from)[i];
+        else if (size == 8 && 8 * i < end)
             *(uint2 *)&all[2 * i] = ((const uint2 *)from)[i];
     UNROLLED
     for (int i = 0; i <= count; i++)
-        all[i] = sizeof(T) < 8 && skew & 4 ? all[i + 1] : all[i];
+        all[i] = size == 8 && sizeof(T) < 8 && skew & 4 ? all[i + 1] : all[i];
     UNROLLED
     for (int i = 0; i < count; i++)
         ((u32 *)&v)[i] = sizeof(T) < 4 ? __funnelshift_r(all[i], all[i + 1], 8 * skew) : all[i];
@@ -25,7 +29,8 @@ template <typename T, typename V> DEVICE V read_skewed(V v, const T *from, u32 s
 template <typename T, typename V, int count>
 DEVICE void load_skewed(V (&v)[count], T *own, i32 left, u32 bits, bool is_shared) {
     char *from = (char *)own;
-    const i32 skew = (u64)from % 8, bytes = left * (i32)sizeof(T), step = sizeof(V) << bits;
+    const i32 skew = (u64)from % WORD_BYTES(V), bytes = left * (i32)sizeof(T),
+              step = sizeof(V) << bits;
     if (is_shared && sizeof(V) <= 16 && CAN_ACCESS(V, from)) {
         UNROLLED
         for (int i = 0; i < count; i++)
