@@ -51,6 +51,27 @@ static PyObject *summed_outputs(const program *p) {
                : PyLong_FromUnsignedLong(outputs[PIECES_ADD_UP]);
 }
 
+static bool outputs_are_equal(const program *p, size_t a, size_t b) {
+    const node *x = p->results[a], *y = p->results[b];
+    if (p->result_count != p->output_count || p->outputs[a].dtype != p->outputs[b].dtype)
+        return false;
+    if (x->op != OP_STORE)
+        return x == y;
+    const operand_form *first = &p->forms[p->input_count + a],
+                       *second = &p->forms[p->input_count + b];
+    return x->args[0] == y->args[0] && x->args[1] == y->args[1] && first->level == second->level &&
+           first->is_short == second->is_short;
+}
+
+// For each output, the first that always has the same values.
+static PyObject *first_equal_outputs(const program *p) {
+    int64_t firsts[JIT_MAX_TENSORS] = {0};
+    for (size_t i = 0; i < p->output_count; i++)
+        while ((size_t)firsts[i] < i && !outputs_are_equal(p, (size_t)firsts[i], i))
+            firsts[i]++;
+    return tuple_of(firsts, (int)p->output_count);
+}
+
 // A bit for each input whose values the code reads.
 static unsigned long read_inputs(const program *p) {
     unsigned long read = 0;
@@ -95,10 +116,11 @@ PyObject *kernel_describe(PyObject *self, PyObject *names) {
     if (!k)
         return NULL;
     const program *p = k->program;
-    return Py_BuildValue("(sNNN)(sNNkN)", p->name, describe_tensors(p, 0, p->input_count),
+    return Py_BuildValue("(sNNN)(sNNkNN)", p->name, describe_tensors(p, 0, p->input_count),
                          describe_tensors(p, p->input_count, p->output_count), describe_scalars(p),
                          p->canonical, PyBool_FromLong(program_has_levels(p)),
-                         PyBool_FromLong(p->has_row_structure), read_inputs(p), summed_outputs(p));
+                         PyBool_FromLong(p->has_row_structure), read_inputs(p), summed_outputs(p),
+                         first_equal_outputs(p));
 }
 
 static bool read_shape(PyObject *given, tensor_shape *shape) {

@@ -51,6 +51,7 @@ class Traits(NamedTuple):
     reads: int  # a bit for each input whose values it needs
     # If its rows can be dealt out to several calls, a bit for each output that is then their sum.
     summed_outputs: int | None
+    first_equal: tuple[int, ...]  # for each output, the first that always has the same values
 
 
 class Signature(NamedTuple):

@@ -125,3 +125,29 @@ def test_a_donated_input_that_cannot_take_its_gradient(device):
     assert_close((a.grad, b.grad), (2 * a * b.sum(1, keepdim=True), (a * a).expand(3, 4)))
     with pytest.raises(TypeError, match="only a torch.Tensor"):
         hipjit.donate([1.0])
+
+
+@pytest.mark.parametrize("columns", [8, 2048])
+def test_equal_gradients_are_written_once_and_leaves_still_get_their_own(device, columns):
+    kernel = hipjit.define("f(x, r, w per column) { h = x + r; rms_norm(h, 1e-5)*w, h }")
+    x, r = (torch.randn(3, columns, device=device, requires_grad=True) for _ in range(2))
+    w = torch.randn(columns, device=device, requires_grad=True)
+    seeds = torch.randn(2, 3, columns, device=device).unbind()
+    h = x + r
+    wanted = torch.autograd.grad((torch.rms_norm(h, (columns,), w, 1e-5), h), (x, r, w), seeds)
+    got = torch.autograd.grad(kernel(x, r, w), (x, r, w), seeds)
+    assert got[0].data_ptr() == got[1].data_ptr()
+    torch.testing.assert_close(got, wanted)
+    for _ in range(2):
+        torch.autograd.backward(kernel(x, r, w), seeds)
+    torch.testing.assert_close((x.grad, r.grad), (2 * wanted[0], 2 * wanted[1]))
+
+
+def test_equal_gradients_are_each_summed_to_their_own_shape(device):
+    kernel = hipjit.define("f(a, b) { tanh(a + b) }")
+    a = torch.randn(4, 1, device=device, requires_grad=True)
+    b = torch.randn(2, 4, 5, device=device, requires_grad=True)
+    for dtype in torch.float32, torch.bfloat16:
+        x, y = a.to(dtype), b.to(dtype)
+        wanted = torch.autograd.grad((x.float() + y.float()).tanh().sum(), (x, y))
+        torch.testing.assert_close(torch.autograd.grad(kernel(x, y).sum(), (x, y)), wanted)

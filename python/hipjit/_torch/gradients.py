@@ -12,7 +12,16 @@ from hipjit._donation import MARK, owns_its_memory
 from hipjit._rewrite import derived
 from hipjit._signature import Identity
 from hipjit._torch.modes import is_watched
-from hipjit._torch.plans import Plan, Step, Unread, batches, plan_for, steps_for, unread_inputs
+from hipjit._torch.plans import (
+    Plan,
+    Step,
+    Unread,
+    batches,
+    plan_for,
+    shortcut,
+    steps_for,
+    unread_inputs,
+)
 from hipjit._torch.shapes import same_shape, type_names
 
 Scalars = tuple[int | float, ...]
@@ -33,7 +42,7 @@ def _gradients(
     steps: list[Step], scalars: Scalars, operands: Sequence[Any], out: Any = None
 ) -> dict[int, Tensor]:
     gradients: dict[int, Tensor] = {}
-    for kernel, positions, _, dtypes, names, _ in steps:
+    for kernel, positions, _, dtypes, names, _, _ in steps:
         operands = _operands(operands, dtypes)
         keywords = dict(zip(names, scalars, strict=True)) if names else {}
         result = kernel(*operands, **keywords, out=out) if out else kernel(*operands, **keywords)
@@ -42,12 +51,16 @@ def _gradients(
     return gradients
 
 
+def _is_eager(seeds: Sequence[Tensor]) -> bool:
+    if torch.compiler.is_compiling() or is_watched():
+        return False
+    return all(type(dy) is Tensor and torch._C._has_storage(dy) for dy in seeds)
+
+
 def _take_donated(ctx: Any, inputs: list[Any], seeds: Sequence[Tensor]) -> list[int]:
     """The positions of the donated inputs that nothing else holds, once the graph has let go."""
     donated = [i for i, x in enumerate(inputs) if hasattr(x, MARK) and type(x) is Tensor]
-    if not donated or torch.compiler.is_compiling() or is_watched():
-        return []
-    if not all(type(dy) is Tensor and torch._C._has_storage(dy) for dy in seeds):
+    if not donated or not _is_eager(seeds):
         return []
     for i in donated:
         inputs[i] = inputs[i].data
@@ -58,18 +71,21 @@ def _take_donated(ctx: Any, inputs: list[Any], seeds: Sequence[Tensor]) -> list[
 def _with_shortcuts(
     ctx: Any, plan: Plan, seeds: list[Tensor], operands: list[Any], spare: list[int]
 ) -> dict[int, Tensor]:
-    """From the saved values, and over the spare inputs. It is empty if that cannot be done."""
+    """From the saved values, over the spare inputs, and with equal gradients as one tensor. It is
+    empty if that cannot be done."""
     identity, scalars, _, saved = ctx.call
-    saved = saved if plan.identity == identity else ()
     if len(plan.steps) > 1:
         return {}
-    steps, wanted = plan.steps, plan.steps[0].positions
-    out = [operands[i] if i in spare else None for i in wanted] if spare else None
+    (step,) = plan.steps
+    saved = saved if plan.identity == identity else ()
+    copies = step.copies
     # A gradient may not fit its input, and a pack or a capture may have only the plain kernel.
     with suppress(ArgumentError, NotCachedError):
-        if saved:
-            steps = steps_for(identity, type_names(operands), wanted, type_names(saved))
-        return _gradients(steps, scalars, [*seeds, *saved, *operands], out)
+        if saved or copies:
+            step = shortcut(plan.identity, type_names(operands), step, type_names(saved))
+        out = [operands[i] if i in spare else None for i in step.positions] if spare else None
+        found = _gradients([step], scalars, [*seeds, *saved, *operands], out)
+        return found | {i: found[first] for i, first in copies.items()}
     return {}
 
 
@@ -93,7 +109,12 @@ def _input_gradients(ctx: Any, incoming: Sequence[Tensor | None]) -> list[Tensor
         x, shape = inputs[i], inputs[i].shape[-1:] if level == "per column" else ()
         operands[i] = x._replace(shape=shape) if isinstance(x, Unread) else x.reshape(shape)
     gradients: list[Tensor | None] = [None] * len(inputs)
-    found = is_last and (saved or spare) and _with_shortcuts(ctx, plan, seeds, operands, spare)
+    shares = steps[0].copies and _is_eager(seeds)
+    found = (
+        is_last
+        and (saved or spare or shares)
+        and _with_shortcuts(ctx, plan, seeds, operands, spare)
+    )
     for i, dx in (found or _gradients(steps, scalars, seeds + operands)).items():
         shape = inputs[i].shape
         # An input that is per row or per tensor may have been given with a last axis.

@@ -30,6 +30,7 @@ class Step(NamedTuple):
     dtypes: list[torch.dtype]  # the same, but uint8 for bytes that stand for a narrow type
     scalar_names: list[str]
     reads: int  # a bit for each input of the forward kernel
+    copies: dict[int, int]  # of the positions, those whose gradient is an earlier one's
 
 
 class Plan(NamedTuple):
@@ -62,11 +63,21 @@ def steps_for(
         backward = derived(identity, "backward_from_saved" if saved else "backward", chosen)
         _, inputs, _, scalars = signature_of(backward, seeds + types)
         declared, names = tuple(str(x.dtype) for x in inputs), [s.name for s in scalars]
-        reads = traits_of(backward, seeds + types).reads >> len(seeds)
+        traits = traits_of(backward, seeds + types)
+        reads = traits.reads >> len(seeds)
+        copies = {batch[i]: batch[first] for i, first in enumerate(traits.first_equal) if first < i}
         pairs = zip(seeds + types, declared, strict=True)
         dtypes = [DTYPES[given if given == "u8" else name] for given, name in pairs]
-        steps.append(Step(kernel_of(backward), batch, declared, dtypes, names, reads))
+        steps.append(Step(kernel_of(backward), batch, declared, dtypes, names, reads, copies))
     return steps
+
+
+def shortcut(
+    identity: Identity, types: tuple[str, ...], step: Step, saved: tuple[str, ...]
+) -> Step:
+    """The step without its copies, and from these saved values."""
+    wanted = tuple(i for i in step.positions if i not in step.copies)
+    return steps_for(identity, types, wanted, saved)[0]
 
 
 def _positions(needed: Sequence[bool]) -> tuple[int, ...]:
@@ -137,9 +148,11 @@ def prepare(identity: Identity, types: tuple[str, ...], tensors: Sequence[Tensor
     for step in steps:
         step.kernel._prepare(step.types, tensors[0])
     with suppress(NotCachedError):  # The plain kernels then serve.
-        if steps and (saved := kernel_of(identity)._prepare_saving(types, tensors[0])):
-            (step,) = steps_for(identity, types, steps[0].positions, saved)
-            step.kernel._prepare(step.types, tensors[0])
+        saved = kernel_of(identity)._prepare_saving(types, tensors[0]) if steps else ()
+        if saved or (len(steps) == 1 and steps[0].copies):
+            for each in {saved, ()}:
+                step = shortcut(identity, types, steps[0], each)
+                step.kernel._prepare(step.types, tensors[0])
 
 
 @lru_cache(4096)
