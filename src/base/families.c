@@ -5,7 +5,7 @@
 #include <limits.h>
 
 // Measured on an NVIDIA H100.
-#define ANY_GPU                                                                                    \
+#define ANY_GPU(crossed)                                                                           \
     .vector_bytes = 16, .block_lanes = 256, .largest_block = 1024, .lanes_per_unit = 2048,         \
     .small_width = 4, .cached_bytes = 5, .most_unrolled_cost = 768,                                \
     .strided = {.short_axis = 64,                                                                  \
@@ -34,7 +34,7 @@
               .better_fit = 85,                                                                    \
               .far_stride = 8,                                                                     \
               .crossed_columns = 32,                                                               \
-              .crossed_rows = 8,                                                                   \
+              .crossed_rows = (crossed),                                                           \
               .gathered_each = 1,                                                                  \
               .block_lanes = 128,                                                                  \
               .group_lanes = 256,                                                                  \
@@ -51,19 +51,20 @@
 #define GPU_TABLE .copy_cost = 32, .fewest = 1 << 19, .small_passes = 2
 
 // Measured on an H100, and taken as it is for NVIDIA's other families.
-static const tuning nvidia = {ANY_GPU,
+static const tuning nvidia = {ANY_GPU(8),
                               .table = {GPU_TABLE, .instructions_per_byte = 11, .large_passes = 1},
                               .ragged_rows = {.shortest = 128, .least_load = 16}};
 
 // Derived from the H100's: no AMD card has been timed, and bench/choices.c times the alternatives.
 // AMD takes a wide access at any alignment. Its own libraries use non-temporal accesses, and keep
 // several loads in flight in each lane. The instructions for a byte are the card's peak over the
-// speed of its copy.
+// speed of its copy. Eight crossed rows would leave a SIMD as few as one wave.
 #define AMD_GPU(instructions)                                                                      \
     {                                                                                              \
-        ANY_GPU, .streams_past = 100,                                                              \
-                 .table = {GPU_TABLE, .instructions_per_byte = (instructions), .large_passes = 4}, \
-                 .ragged_rows.shortest = 4                                                         \
+        ANY_GPU(4),                                                                                \
+            .streams_past = 100,                                                                   \
+            .table = {GPU_TABLE, .instructions_per_byte = (instructions), .large_passes = 4},      \
+            .ragged_rows.shortest = 4                                                              \
     }
 static const tuning amd = AMD_GPU(10), cdna4 = AMD_GPU(7);
 

@@ -33,11 +33,11 @@ static const struct {
     {VARIANT_CROSSED, 1,
      "f(a: i32, t: i32[] per column, i: i64 per row) { b = a - max(a) + t[i]; b, sum(b) }",
      "8efedac9abd9924567f1f486164cfb9e"},
-    {VARIANT_HELD, 2, WITH_LEVELS, "a5d3aacbd40161b6703cefcdefc2159f"},
-    {VARIANT_LOOPED, 2, WITH_LEVELS, "54857844d4b29fe496e9788e19e8692b"},
-    {VARIANT_SKEWED_HELD, 2, WITH_LEVELS, "9f56e505e29aebb156f770e685460a38"},
-    {VARIANT_SKEWED, 2, WITH_LEVELS, "94c3439e0117288fce9dfd4faa91e6a4"},
-    {VARIANT_RAGGED, 2, WITH_LEVELS, "2edf5e0fe20f0e5f49e3d691f48b0ee2"},
+    {VARIANT_HELD, 3, WITH_LEVELS, "a5d3aacbd40161b6703cefcdefc2159f"},
+    {VARIANT_LOOPED, 3, WITH_LEVELS, "54857844d4b29fe496e9788e19e8692b"},
+    {VARIANT_SKEWED_HELD, 3, WITH_LEVELS, "9f56e505e29aebb156f770e685460a38"},
+    {VARIANT_SKEWED, 3, WITH_LEVELS, "94c3439e0117288fce9dfd4faa91e6a4"},
+    {VARIANT_RAGGED, 3, WITH_LEVELS, "2edf5e0fe20f0e5f49e3d691f48b0ee2"},
 };
 
 static void add_without_comments_or_blanks(text *out, const char *source) {

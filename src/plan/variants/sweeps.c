@@ -45,7 +45,7 @@ static bool measure(const program *p, const target *t, sweep_kind kind, geometry
         return sweep_plan(j, id##_kind, sink);                                                     \
     }                                                                                              \
     const variant id##_variant = {.source = {.name = #id,                                          \
-                                             .contract = 2,                                        \
+                                             .contract = 3,                                        \
                                              .write = write_##id,                                  \
                                              .arguments = {embedded_sweep_arguments},              \
                                              .computes_indices = true},                            \
