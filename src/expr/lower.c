@@ -171,6 +171,14 @@ static node *lower_place_of_maximum(graph *g, const node *n, node *v) {
     return rows_reduce(g, OP_TOP_PLACE, top, place, vectors, LEVEL_ROW);
 }
 
+// Whether it is v - max(v), as in a softmax.
+static bool is_below_maximum(const node *n) {
+    const node *top = n->op == OP_SUB ? n->args[1] : NULL;
+    while (top && top->op == OP_DETACH)
+        top = top->args[0];
+    return top && top->op == OP_TOP && top->arity == 1 && top->args[0] == n->args[0];
+}
+
 static node *lower_node(graph *g, const node *n, const node_order *order, node *const *copies,
                         bool reads_once) {
     node *args[MAX_ARITY] = {0};
@@ -185,6 +193,9 @@ static node *lower_node(graph *g, const node *n, const node_order *order, node *
     if (n->op == OP_SUM && type_is_float(n->type) && args[0]->op == OP_MUL &&
         node_domain(n).level == LEVEL_ELEMENT && !level_group_bits(n->level))
         return rows_reduce(g, OP_SUM, args[0]->args[0], args[0]->args[1], node_domain(n), n->level);
+    if (n->op == OP_EXP && g->for_cpu && is_below_maximum(n->args[0])) // which cannot overflow
+        return BUILD(g, OP_MUL, BUILD(g, OP_LIFTED_EXP, args[0], graph_real(g, 0, n->type)),
+                     graph_real(g, 0x1p-64, n->type));
     if (n->op == OP_STORE)
         args[0] = build_store(g, n->args[0], args[0], n->type);
     return build_like(g, n, args);

@@ -126,6 +126,15 @@ Test(reductions, integers_and_bools_sum_in_64_bits) {
     expect_shape(r.at[5], BOOL, SHAPE(2));
 }
 
+Test(reductions, an_exponential_below_the_maximum_keeps_its_denormals) {
+    array x = ROW(F32, 3, -INFINITY, -97, -200, 2);
+    array y = LAUNCH("f(x) { exp(x - max(x)) }", x).at[0];
+    for (int64_t i = 0; i < x.count; i++) {
+        long double wanted = expl(x.at[i] - 3);
+        cr_expect(fabsl(y.at[i] - wanted) <= 0x1p-22 * wanted + 0x1p-149, "%Lg", y.at[i]);
+    }
+}
+
 Test(reductions, over_no_values) {
     const char *kernel = "f(x) { sum(x), mean(x), any(x), all(x), logsumexp(x), softmax(x), "
                          "sum(x, per column), mean(x, per column), sum(x, per tensor) }";

@@ -112,10 +112,8 @@ def _plan(
     ]
     levels = {}
     if may_add_levels:
-        traits, unmarked = (
-            traits_of(identity, types),
-            [i for i in summed if not signature.inputs[i].level],
-        )
+        traits = traits_of(identity, types)
+        unmarked = [i for i in summed if not signature.inputs[i].level]
         levels = {i: level for i in unmarked if (level := _level_for(shapes[i], wholes[i], traits))}
         marked = with_levels(identity, types, levels) if levels else None
         identity, levels = (marked, levels) if marked else (identity, {})
@@ -137,10 +135,11 @@ def plan_for(identity: Identity, inputs: Sequence[Any], needed: tuple[bool, ...]
 
 def prepare(identity: Identity, types: tuple[str, ...], tensors: Sequence[Tensor]) -> None:
     """Loads what autograd would launch for these inputs. One tensor may stand for them all."""
+    planned = identity
     try:
         if len(tensors) == len(types):
             needed = tuple(x.requires_grad for x in tensors)
-            steps = plan_for(identity, tensors, needed, None).steps
+            planned, steps, _ = plan_for(identity, tensors, needed, None)
         else:
             steps = steps_for(identity, types, with_gradients(signature_of(identity, types).inputs))
     except KernelError:  # There is no such gradient, which need not stop the forward pass.
@@ -149,10 +148,9 @@ def prepare(identity: Identity, types: tuple[str, ...], tensors: Sequence[Tensor
         step.kernel._prepare(step.types, tensors[0])
     with suppress(NotCachedError):  # The plain kernels then serve.
         saved = kernel_of(identity)._prepare_saving(types, tensors[0]) if steps else ()
-        if saved or (len(steps) == 1 and steps[0].copies):
-            for each in {saved, ()}:
-                step = shortcut(identity, types, steps[0], each)
-                step.kernel._prepare(step.types, tensors[0])
+        for values in {(), saved if planned == identity else ()} if len(steps) == 1 else ():
+            step = shortcut(planned, types, steps[0], values)
+            step.kernel._prepare(step.types, tensors[0])
 
 
 @lru_cache(4096)
