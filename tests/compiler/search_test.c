@@ -2,6 +2,7 @@
 // the old one is Debian's, which does not.
 #include "base/files.h"
 #include "base/library.h"
+#include "build_config.h"
 #include "compiler/choice.h"
 #include "compiler/toolchain.h"
 #include "support/process.h"
@@ -61,7 +62,12 @@ static const char *install_command(const char *name) {
     return formatted("%s/hipjit", make_folder(name, copy));
 }
 
+// The sanitizers bring in the system's C++ library, which is too old for the new release.
 static void expect_choice(const char *command, const char *folder, const char *reason) {
+#ifdef SANITIZERS
+    setenv("LD_LIBRARY_PATH",
+           getenv("LD_LIBRARY_PATH") ?: make_folder("c++", "ln -s \"$new\"/libstdc++.so.6 ."), 1);
+#endif
     outcome o = RUN(command, "doctor", "--arch", "gfx942");
     assert_contains(o.out, formatted("HIP runtime    ok       %s/libamdhip64.so", folder));
     assert_contains(o.out, formatted("chosen because %s\n", reason));
@@ -140,6 +146,10 @@ static const char *compile(worker *w, const char *arch, const char **account) {
 }
 
 Test(search, what_the_process_has_loaded_comes_first_even_for_a_running_worker) {
+#ifdef SANITIZERS
+    sandbox_leave();
+    cr_skip_test("skipped: the sanitizers have loaded a C++ library that is too old for ROCm");
+#endif
     install_old("old/lib");
     setenv("ROCM_PATH", sandbox_path("old"), 1);
     const char *torch = install_as_torch("torch/lib"), *account = NULL;
