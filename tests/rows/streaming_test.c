@@ -29,10 +29,11 @@ TestSuite(streaming, .init = enter, .fini = sandbox_leave);
 // The second input has the first's shape, or is one row.
 static void check_sum(const char *kernel, shape first, shape second) {
     uint64_t seed = 1;
-    request r = {{array_random(I16, first, &seed), array_random(I32, second, &seed)}};
+    array a = array_random(I16, first, &seed), b = array_random(I32, second, &seed);
+    request r = {{a, b}};
     array wanted = array_filled(I32, first, 0);
     for (int64_t i = 0; i < wanted.count; i++)
-        wanted.at[i] = r.inputs[0].at[i] + r.inputs[1].at[i % r.inputs[1].count];
+        wanted.at[i] = a.at[i] + b.at[i % b.count];
     for (r.placing = DENSE; r.placing <= SHIFTED; r.placing++) {
         results got = launch_text(kernel, r);
         expect_array(kernel, got.at[0], wanted, 0);
@@ -56,10 +57,11 @@ Test(streaming, sweeps) {
 
 Test(streaming, a_table) {
     uint64_t seed = 1;
-    request r = {{array_random(U8, SHAPE(2999), &seed)}};
-    array wanted = array_filled(U8, r.inputs[0].shape, 0);
+    array x = array_random(U8, SHAPE(2999), &seed);
+    request r = {{x}};
+    array wanted = array_filled(U8, x.shape, 0);
     for (int64_t i = 0; i < wanted.count; i++)
-        wanted.at[i] = floorl(250 / (r.inputs[0].at[i] + 1));
+        wanted.at[i] = floorl(250 / (x.at[i] + 1));
     for (r.placing = DENSE; r.placing <= SHIFTED; r.placing++)
         expect_array("table", launch_text("f(x: u8) -> u8 { 250/(x + 1) }", r).at[0], wanted, 0);
     const placement *p = jit_define("f(x: u8) -> u8 { 250/(x + 1) }")->placements;
