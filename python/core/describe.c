@@ -20,8 +20,7 @@ static pieces pieces_of(const program *p, const node *n, const uint8_t *known) {
     }
     if (n->op == OP_ROW || n->op == OP_ROWS)
         return PIECES_FAIL;
-    bool crosses = ops[n->op].role == ROLE_REDUCTION && level_has_rows(node_domain(n).level) &&
-                   !level_has_rows(n->level);
+    bool crosses = node_reduces_across(n) && level_has_rows(node_domain(n).level);
     if (!sums && !crosses)
         return PIECES_AGREE;
     bool scales = (n->op == OP_MUL || n->op == OP_CHAIN) && sums == 1;

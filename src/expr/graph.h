@@ -71,6 +71,11 @@ static inline bool node_reduces(const node *n) {
     return ops[n->op].role == ROLE_REDUCTION;
 }
 
+// The level of the values that the node works on.
+static inline level node_working_level(const node *n) {
+    return node_reduces(n) ? node_domain(n).level : n->level;
+}
+
 static inline bool node_reduces_across(const node *n) {
     return node_reduces(n) && !level_has_rows(n->level);
 }

@@ -123,7 +123,7 @@ unsigned lowered_cost(const node *n) {
                   (is_narrow_float(n->type) && types[n->type].size == 1);
         return f8 ? 6 : 1;
     }
-    unsigned cost = ops[n->op].role > ROLE_TYPED ? ops[n->op].role == ROLE_REDUCTION
+    unsigned cost = ops[n->op].role > ROLE_TYPED ? node_reduces(n)
                     : n->arity                   ? ops[n->op].forms[n->bits].cost
                                                  : 0;
     return (n->type == JIT_F64 ? 3 * cost : cost) >> level_group_bits(n->level);

@@ -81,9 +81,8 @@ static void find_stages(workspace *w, staging *s, unsigned number) {
     }
     for (size_t i = 0; i < order->count; i++) {
         const node *n = order->nodes[i];
-        level over = node_reduces(n) ? node_domain(n).level : n->level;
         if (pass_computes(s, number, n))
-            p->stage[i] = (uint8_t)(p->stage_count - level_has_columns(over));
+            p->stage[i] = (uint8_t)(p->stage_count - level_has_columns(node_working_level(n)));
     }
 }
 

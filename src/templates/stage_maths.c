@@ -223,7 +223,7 @@ unsigned stage_maths_find_steps(pass_writer *w, unsigned stage) {
     for (size_t i = 0; i < order->count; i++) {
         const node *n = order->nodes[i];
         w->step[i] = picks && type_is_float(n->type);
-        if (!stage_computes(w, stage, n) || !level_has_columns(working_level(n)))
+        if (!stage_computes(w, stage, n) || !level_has_columns(node_working_level(n)))
             continue;
         for (unsigned a = 0; a < n->arity; a++) {
             const node *from = n->args[a];

@@ -20,10 +20,6 @@ bool is_computed(const node *n) {
     return n->arity && ops[n->op].role <= ROLE_TYPED;
 }
 
-level working_level(const node *n) {
-    return node_reduces(n) ? node_domain(n).level : n->level;
-}
-
 bool is_loaded_for_row(const pass_writer *w, const node *n) {
     return !level_has_columns(n->level) &&
            (n->op == OP_VIEW || (node_reduces_across(n) && !pass_computes(&w->k->s, w->pass, n)));
@@ -43,10 +39,10 @@ bool stage_computes(const pass_writer *w, unsigned stage, const node *n) {
 
 bool belongs(const pass_writer *w, const node *n, place at) {
     if (!stage_computes(w, at.stage, n) ||
-        level_has_columns(working_level(n)) != (at.kind == IN_VECTOR))
+        level_has_columns(node_working_level(n)) != (at.kind == IN_VECTOR))
         return false;
     return at.kind == AT_ROW || (w->step[position_of(w, n)] == at.step &&
-                                 stage_length(w, working_level(n)) == w->k->width >> at.bits);
+                                 stage_length(w, node_working_level(n)) == w->k->width >> at.bits);
 }
 
 const staged_vector *vector_of(const pass_writer *w, const node *n) {

@@ -32,8 +32,6 @@ unsigned stage_length(const pass_writer *w, level l);
 bool is_sink(const node *n);
 // Whether the node has a statement of its own. Any other value is read where it is used.
 bool is_computed(const node *n);
-// The level of the values that the node works on.
-level working_level(const node *n);
 // A row's inputs are asked for before its first sweep, which hides the wait for them.
 bool is_loaded_for_row(const pass_writer *w, const node *n);
 // Whether the stage computes the node, or for a reduction or a store, takes in its operands.

@@ -148,7 +148,9 @@ def prepare(identity: Identity, types: tuple[str, ...], tensors: Sequence[Tensor
         step.kernel._prepare(step.types, tensors[0])
     with suppress(NotCachedError):  # The plain kernels then serve.
         saved = kernel_of(identity)._prepare_saving(types, tensors[0]) if steps else ()
-        for values in {(), saved if planned == identity else ()} if len(steps) == 1 else ():
+        if len(steps) != 1:
+            return
+        for values in ((), saved) if saved and planned == identity else ((),):
             step = shortcut(planned, types, steps[0], values)
             step.kernel._prepare(step.types, tensors[0])
 

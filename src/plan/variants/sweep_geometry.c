@@ -38,7 +38,7 @@ static bool measure_pass(const staged_kernel *k, unsigned number, pass_geometry 
     lane_load own = {.of_row = sums};
     for (size_t i = 0; i < count; i++) {
         const node *n = k->l.order.nodes[i];
-        bool has_columns = level_has_columns(node_reduces(n) ? node_domain(n).level : n->level);
+        bool has_columns = level_has_columns(node_working_level(n));
         pass->sweeps_last |= has_columns && pass_computes(&k->s, number, n);
         if (has_columns)
             own.cost += lowered_cost(n) *
