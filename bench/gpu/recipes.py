@@ -54,7 +54,9 @@ def _recipe(
 ) -> None:
     forward, *backward = re.findall(rf"\b{name}\(\w+[:,].*", MANIFEST)
     scalars = {"eps": EPS} if re.search(r"\beps\b", forward) else {}
-    op = RowOp(forward, inputs, spelling, scalars=scalars | more.pop("scalars", {}), **more)
+    op = RowOp(
+        forward, inputs, spelling, ties=1e-3, scalars=scalars | more.pop("scalars", {}), **more
+    )
     RECIPES[name] = op, token
     if backward:
         # The gradient of a rotation does not depend on what is turned.

@@ -19,6 +19,7 @@ class RowOp:
     torch: Callable[..., Any]
     gradients: str = ""  # "backward" or "value_and_grad"
     checked: bool = True  # false where the libraries draw different random numbers
+    ties: float = 0  # the share of one-byte integers that may differ from PyTorch's
     scalars: dict[str, float] = field(default_factory=dict)
     liger: Callable[..., Any] | None = None  # takes Liger's functions first
     unread: tuple[int, ...] = ()  # inputs whose bytes need not move

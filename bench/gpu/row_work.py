@@ -72,7 +72,7 @@ def _check(op: RowOp, tensors: list[Tensor], results: list[Tensor]) -> None:
             error = (ours.float() - theirs.float()).norm() / theirs.float().norm()
         else:
             # A quantiser's ratio can fall on the other side of a tie.
-            bound, error = 1e-3 * (ours.element_size() == 1), (ours != theirs).float().mean()
+            bound, error = op.ties * (ours.element_size() == 1), (ours != theirs).float().mean()
         assert ours.shape == theirs.shape and error <= bound, f"{op.text}: {error}"
 
 
